@@ -1,0 +1,1 @@
+"""The computation: numbers in, numbers out. No clock, no Kafka, and no torch outside `training`."""

@@ -1,0 +1,1 @@
+"""Detectors that need no trained model."""

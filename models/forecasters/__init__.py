@@ -1,0 +1,1 @@
+"""The forecasters as the worker runs them, in numpy."""

@@ -1,0 +1,61 @@
+"""90% intervals by adaptive conformal prediction (Gibbs and Candès) on a forecaster's own errors."""
+
+import numpy as np
+
+from models.forecasters.scoring import Pending
+from models.state import Array, Stateful
+
+COVERAGE = 0.9
+KEPT_SCORES = 120
+ADAPTATION = 0.01
+FAST_MEMORY_STEPS = 6
+SLOW_MEMORY_STEPS = 60
+# Errors are assumed to grow as lead ** GROWTH until the station's own scores say otherwise.
+GROWTH = 0.75
+# Until the first outcome, assume the coarsest instrument that we support.
+FIRST_ERROR_MM = 10.0
+# One onset after a dead calm must not keep the intervals absurdly wide.
+LARGEST_SCORE = 50.0
+
+
+class Intervals(Stateful):
+    """Errors are scored in units of the recent short-lead error, so the width follows a surge at once."""
+
+    def __init__(self, horizon: int):
+        self._growth = np.arange(1, horizon + 1) ** GROWTH
+        # For each lead: the forecast, its unit and its half-width.
+        self.pending = Pending(horizon, (horizon, 3))
+        # Starts as exponentially distributed scores, interleaved so that the ring overwrites them evenly.
+        prior = -np.log1p(-((np.arange(KEPT_SCORES) * 0.618034 + 0.5) % 1))
+        self.scores = np.tile(prior, (horizon, 1)).astype(np.float32)
+        self.scored = np.zeros(horizon, np.int64)
+        self.levels = np.full(horizon, COVERAGE)
+        self.outcomes = 0
+        self.fast_error_mm = FIRST_ERROR_MM
+        self.slow_error_mm = FIRST_ERROR_MM
+
+    def update(self, step: int, value_mm: float, forecast_mm: Array, resolution_mm: float) -> Array:
+        """Score the forecasts that were due, and return the half-width of this one's interval."""
+        leads, slots = self.pending.due(step)
+        if len(leads):
+            self._score(leads, value_mm, *self.pending.issued[slots, leads].T)
+        error_mm = max((2 * self.fast_error_mm + self.slow_error_mm) / 3, resolution_mm / 4)
+        unit_mm = error_mm * self._growth
+        ranks = np.clip(np.ceil(self.levels * KEPT_SCORES).astype(int), 0, KEPT_SCORES - 1)
+        half_width_mm = np.sort(self.scores)[np.arange(len(ranks)), ranks] * unit_mm
+        # A run of misses can ask for more than the largest score.
+        half_width_mm *= 1 + 10 * np.maximum(self.levels - 1, 0)
+        self.pending.keep(step, np.array([forecast_mm, unit_mm, half_width_mm]).T)
+        return half_width_mm
+
+    def _score(self, leads: Array, value_mm: float, forecast_mm: Array, unit_mm: Array, half_width_mm: Array) -> None:
+        misses_mm = abs(value_mm - forecast_mm)
+        self.scores[leads, self.scored[leads] % KEPT_SCORES] = np.minimum(misses_mm / unit_mm, LARGEST_SCORE)
+        self.scored[leads] += 1
+        levels = self.levels[leads] + ADAPTATION * ((misses_mm > half_width_mm) - (1 - COVERAGE))
+        # The floor stops a record that never changes from winding the level down.
+        self.levels[leads] = np.clip(levels, 0.7, 1.2)
+        nearest_mm = float(misses_mm[0] / self._growth[leads[0]])
+        self.outcomes += 1
+        self.fast_error_mm += (nearest_mm - self.fast_error_mm) / min(self.outcomes, FAST_MEMORY_STEPS)
+        self.slow_error_mm += (nearest_mm - self.slow_error_mm) / min(self.outcomes, SLOW_MEMORY_STEPS)

@@ -1,0 +1,70 @@
+"""A station's trained models, and the form in which they are stored."""
+
+import zlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+from models.forecasters.frame import Frame
+from models.forecasters.itransformer import PdmITransformer
+from models.forecasters.layers import Weights
+from models.forecasters.slidenet import SlideNet
+from models.layout import Layout
+from models.state import Array, pack, unpack
+
+MODEL_FORMAT = 1
+
+
+class ModelError(ValueError):
+    """Stored models that must not be used."""
+
+
+@dataclass(frozen=True)
+class TrainedModels:
+    site: str
+    station: str
+    layout: Layout
+    # The newest step that training saw. The models say nothing before it, since they know what came next.
+    last_step: int
+    slidenet: list[Weights]
+    itransformer: Weights
+
+    @cached_property
+    def members(self) -> dict[str, Callable[[Frame], Array]]:
+        return {
+            "slidenet": SlideNet(self.layout, self.slidenet),
+            "itransformer": PdmITransformer(self.layout, self.itransformer),
+        }
+
+    def to_bytes(self) -> bytes:
+        body = pack(
+            {
+                "settings": _settings(self.site, self.station, self.layout),
+                "last_step": self.last_step,
+                "slidenet": self.slidenet,
+                "itransformer": self.itransformer,
+            }
+        )
+        return pack({"format": MODEL_FORMAT, "crc32": zlib.crc32(body), "body": body})
+
+    @classmethod
+    def from_bytes(cls, data: bytes, site: str, station: str, layout: Layout) -> "TrainedModels":
+        try:
+            outer = unpack(data)
+            version = outer["format"]
+            intact = version != MODEL_FORMAT or zlib.crc32(outer["body"]) == outer["crc32"]
+        except (ValueError, TypeError, KeyError):
+            intact = False
+        if not intact:
+            raise ModelError("damaged, or not a slidewatch model")
+        if version != MODEL_FORMAT:
+            raise ModelError(f"saved in model format {version}, and this release reads format {MODEL_FORMAT}")
+        body = unpack(outer["body"])
+        for key, wanted in _settings(site, station, layout).items():
+            if body["settings"][key] != wanted:
+                raise ModelError(f"trained for {key} = {body['settings'][key]!r}, but the site file has {wanted!r}")
+        return cls(site, station, layout, body["last_step"], body["slidenet"], body["itransformer"])
+
+
+def _settings(site: str, station: str, layout: Layout) -> dict[str, object]:
+    return {"site": site, "station": station, **layout.settings()}

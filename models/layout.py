@@ -1,0 +1,39 @@
+"""What the computation needs to know of a station and its site."""
+
+from dataclasses import dataclass
+
+DAY_S = 86_400
+# Both papers look back 96 steps.
+WINDOW_STEPS = 96
+RAIN_MEMORY_DAYS = 7
+SUMMED_KINDS = ("rain", "snowmelt")
+# Below any instrument's resolution; keeps ratios finite on a record that never changes.
+TINY_MM = 1e-6
+
+
+@dataclass(frozen=True)
+class Layout:
+    step_s: int
+    horizon: int
+    axes: tuple[str, ...]
+    # (name, kind), sorted by name.
+    drivers: tuple[tuple[str, str], ...] = ()
+
+    @property
+    def rain_day_steps(self) -> int:
+        """Steps in one unit of the cumulative-rain features: a day, but never more than 24 steps."""
+        return min(24, round(DAY_S / self.step_s))
+
+    @property
+    def driver_steps(self) -> int:
+        """How many steps of each driver a forecast looks at."""
+        return WINDOW_STEPS + RAIN_MEMORY_DAYS * self.rain_day_steps
+
+    def settings(self) -> dict[str, object]:
+        """The layout as plain data, to store beside whatever depends on it."""
+        return {
+            "step_s": self.step_s,
+            "horizon": self.horizon,
+            "axes": list(self.axes),
+            "drivers": dict(self.drivers),
+        }

@@ -1,0 +1,1 @@
+"""Filtering, steps and decomposition."""

@@ -1,0 +1,41 @@
+"""How often a source reports, and how finely."""
+
+from collections import deque
+from statistics import median
+
+from models.layout import TINY_MM
+from models.state import Stateful
+
+
+class Cadence(Stateful):
+    def __init__(self) -> None:
+        self.newest_s: float | None = None
+        self.intervals_s: deque[float] = deque(maxlen=9)
+
+    def update(self, time_s: float) -> None:
+        if self.newest_s is not None:
+            self.intervals_s.append(time_s - self.newest_s)
+        self.newest_s = time_s
+
+    @property
+    def usual_interval_s(self) -> float:
+        """The median of the last intervals; zero until there is one."""
+        return median(self.intervals_s) if self.intervals_s else 0.0
+
+
+class Resolution(Stateful):
+    """The smallest change seen so far. A coarse instrument repeats itself, which must not pass for low noise."""
+
+    def __init__(self) -> None:
+        self.previous_mm: float | None = None
+        self.smallest_mm = 0.0
+
+    def update(self, value_mm: float) -> None:
+        change_mm = 0.0 if self.previous_mm is None else abs(value_mm - self.previous_mm)
+        if change_mm > TINY_MM:
+            self.smallest_mm = min(change_mm, self.smallest_mm or change_mm)
+        self.previous_mm = value_mm
+
+    @property
+    def mm(self) -> float:
+        return self.smallest_mm or TINY_MM

@@ -1,0 +1,68 @@
+"""Snapshots of online state, and their encoding as msgpack."""
+
+from collections import deque
+from typing import Any
+
+import msgpack
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+_ARRAY_EXTENSION = 1
+
+
+class Stateful:
+    """An online object whose public attributes are its whole state.
+
+    Attributes that start with `_` come from the constructor's arguments and are not stored. The public ones are
+    the stored format, so renaming one needs a migration.
+    """
+
+    def snapshot(self) -> dict[str, Any]:
+        return {name: _plain(value) for name, value in vars(self).items() if not name.startswith("_")}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        """Load a snapshot into an object that was built with the same arguments."""
+        for name, fresh in list(vars(self).items()):
+            if not name.startswith("_"):
+                setattr(self, name, _revived(fresh, state[name]))
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, Stateful):
+        return value.snapshot()
+    if isinstance(value, list | deque):
+        return [_plain(item) for item in value]
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, np.generic):
+        return value.item()
+    return value.copy() if isinstance(value, np.ndarray) else value
+
+
+def _revived(fresh: Any, stored: Any) -> Any:
+    if isinstance(fresh, Stateful):
+        fresh.restore(stored)
+        return fresh
+    if isinstance(fresh, deque):
+        return deque(_plain(stored), fresh.maxlen)
+    if isinstance(fresh, list) and fresh and isinstance(fresh[0], Stateful):
+        return [_revived(*pair) for pair in zip(fresh, stored, strict=True)]
+    return _plain(stored)
+
+
+def pack(value: Any) -> bytes:
+    return msgpack.packb(value, default=_array_to_extension)
+
+
+def unpack(data: bytes) -> Any:
+    return msgpack.unpackb(data, ext_hook=_extension_to_array)
+
+
+def _array_to_extension(array: Array) -> msgpack.ExtType:
+    return msgpack.ExtType(_ARRAY_EXTENSION, msgpack.packb([array.dtype.str, array.shape, array.tobytes()]))
+
+
+def _extension_to_array(_code: int, data: bytes) -> Array:
+    dtype, shape, content = msgpack.unpackb(data)
+    return np.frombuffer(content, dtype).reshape(shape).copy()

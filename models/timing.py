@@ -1,0 +1,10 @@
+"""The hook through which a caller with a clock times the stages of the computation."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+
+StageTimer = Callable[[str], AbstractContextManager[object]]
+
+
+def untimed(_stage: str) -> AbstractContextManager[object]:
+    return nullcontext()

@@ -1,0 +1,1 @@
+"""Training of the two learned forecasters. The only user of torch and scikit-learn."""
