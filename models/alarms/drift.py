@@ -32,9 +32,14 @@ class DriftDetector(Stateful):
         # Rising side, then falling side.
         self.sums = [0.0, 0.0]
         self.since_steps = [0, 0]
+        self.departure_mm = 0.0
         self.raised = False
 
-    def update(self, step: int, value_mm: float, resolution_mm: float) -> Drift | None:
+    @property
+    def drift(self) -> Drift | None:
+        return Drift(self.departure_mm, self.since_steps[self.sums.index(max(self.sums))]) if self.raised else None
+
+    def update(self, step: int, value_mm: float, resolution_mm: float) -> None:
         elapsed = 1 if self.step is None else step - self.step
         self.step = step
         self.count += 1
@@ -48,9 +53,8 @@ class DriftDetector(Stateful):
             pairs = self.count * (self.count + 1)
             self.level_mm = forecast_mm + max((4 * self.count - 2) / pairs, 1 / LEVEL_MEMORY_STEPS) * error_mm
             self.speed_mm += max(6 / pairs, 1 / (LEVEL_MEMORY_STEPS * SPEED_MEMORY_STEPS)) * error_mm / elapsed
-        side = self.sums.index(max(self.sums))
-        self.raised = self.sums[side] > 0 if self.raised else self.sums[side] >= RAISE_AT
-        return Drift(error_mm, self.since_steps[side]) if self.raised else None
+        self.departure_mm = error_mm
+        self.raised = max(self.sums) > 0 if self.raised else max(self.sums) >= RAISE_AT
 
     def _accumulate(self, step: int, error_mm: float, usual_mm: float) -> None:
         size_mm = abs(error_mm)

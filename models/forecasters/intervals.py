@@ -48,6 +48,14 @@ class Intervals(Stateful):
         self.pending.keep(step, np.array([forecast_mm, unit_mm, half_width_mm]).T)
         return half_width_mm
 
+    def latest_for(self, step: int) -> list[float] | None:
+        """The mean, low and high of the newest forecast that reached `step`."""
+        leads, slots = self.pending.due(step)
+        if not len(leads):
+            return None
+        mean_mm, _, half_width_mm = self.pending.issued[slots[0], leads[0]].tolist()
+        return [mean_mm, mean_mm - half_width_mm, mean_mm + half_width_mm]
+
     def _score(self, leads: Array, value_mm: float, forecast_mm: Array, unit_mm: Array, half_width_mm: Array) -> None:
         misses_mm = abs(value_mm - forecast_mm)
         self.scores[leads, self.scored[leads] % KEPT_SCORES] = np.minimum(misses_mm / unit_mm, LARGEST_SCORE)

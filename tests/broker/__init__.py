@@ -11,7 +11,9 @@ from pathlib import Path
 
 POM = Path(__file__).with_name("pom.xml")
 HOME = Path(__file__).parents[2] / ".kafka"
-ADVICE = "Apache Kafka needs Java 17 or later and Maven: `apt install default-jre-headless maven`, or `brew install maven`"
+ADVICE = (
+    "Apache Kafka needs Java 17 or later and Maven: `apt install default-jre-headless maven`, or `brew install maven`"
+)
 
 
 def can_run():

@@ -1,0 +1,65 @@
+"""Trains both models for one station."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import torch
+
+from models.forecasters.trained import TrainedModels
+from models.layout import Layout
+from models.training.examples import Examples, History
+from models.training.itransformer import PdmITransformer, Size
+from models.training.layers import parameter_count
+from models.training.loop import Dataset, Schedule, fit
+from models.training.slidenet import SlideNet
+
+SLIDENET_SCHEDULE = Schedule(learning_rate=5e-3, batch=64, epochs=60, patience=12, weight_decay=1e-4)
+TRANSFORMERS = {
+    "compact": (
+        Size(width=32, layers=2, heads=4, feed_width=64, dropout=0.1),
+        Schedule(learning_rate=1e-3, batch=64, epochs=60, patience=12, weight_decay=1e-2),
+    ),
+    "paper": (
+        Size(width=128, layers=4, heads=8, feed_width=256, dropout=0.2),
+        Schedule(learning_rate=1e-4, batch=24, epochs=150, patience=15, weight_decay=1e-4),
+    ),
+}
+
+
+@dataclass(frozen=True)
+class Outcome:
+    trained: TrainedModels
+    parameters: dict[str, int]
+
+
+def planned_epochs(layout: Layout, size: str) -> int:
+    return len(layout.axes) * SLIDENET_SCHEDULE.epochs + TRANSFORMERS[size][1].epochs
+
+
+def train_station(
+    site: str, station: str, history: History, size: str, seed: int, advance: Callable[[int], object]
+) -> Outcome:
+    """Raises `TooLittleHistory`. The same history and seed give the same weights on the same machine."""
+    layout, (training, validation) = history.layout, history.split()
+    # The models are too small to gain from threads, and one thread keeps sums in one order.
+    torch.set_num_threads(1)
+    torch.manual_seed(seed)
+
+    def fitted(model: SlideNet | PdmITransformer, axes: slice, schedule: Schedule) -> None:
+        def dataset(examples: Examples) -> Dataset:
+            return Dataset(model.inputs(examples), examples.targets[:, axes], examples.stacked("scale_mm")[:, axes])
+
+        fit(model, dataset(training), dataset(validation), schedule, advance)
+
+    slidenets = [SlideNet(layout, axis, training) for axis in range(len(layout.axes))]
+    for axis, slidenet in enumerate(slidenets):
+        fitted(slidenet, slice(axis, axis + 1), SLIDENET_SCHEDULE)
+    dimensions, schedule = TRANSFORMERS[size]
+    transformer = PdmITransformer(layout, dimensions, training)
+    fitted(transformer, slice(None), schedule)
+
+    weights = [slidenet.export() for slidenet in slidenets]
+    return Outcome(
+        TrainedModels(site, station, layout, history.last_step, weights, transformer.export()),
+        {"slidenet": sum(map(parameter_count, slidenets)), "itransformer": parameter_count(transformer)},
+    )

@@ -1,0 +1,132 @@
+"""The command line's arguments, and how it exits."""
+
+import argparse
+import os
+import re
+import sys
+from collections.abc import Callable, Sequence
+from importlib.metadata import version
+from pathlib import Path
+from typing import NoReturn
+
+from streams import commands
+from streams.errors import UserError
+from streams.records import ENCODERS, OUTPUTS
+
+DEFAULT_BROKER = "127.0.0.1:9092"
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: {message} (see {self.prog} --help)\n")
+
+
+def _matching(pattern: str, description: str) -> Callable[[str], str]:
+    def check(text: str) -> str:
+        if not re.fullmatch(pattern, text):
+            raise argparse.ArgumentTypeError(f"{text!r} is not {description}")
+        return text
+
+    return check
+
+
+def _whole_number(lowest: int, highest: int) -> Callable[[str], int]:
+    def check(text: str) -> int:
+        if not (text.isdecimal() and lowest <= int(text) <= highest):
+            raise argparse.ArgumentTypeError(f"{text!r} is not a number from {lowest} to {highest}")
+        return int(text)
+
+    return check
+
+
+_port = _whole_number(1, 65535)
+
+
+def _broker(text: str) -> str:
+    for address in text.split(","):
+        _port(_matching(r"([\w.-]+|\[[\w:]+\]):\d+", "HOST:PORT")(address).rpartition(":")[2])
+    return text
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = _Parser(prog="slidewatch", description="Landslide early warning: forecasts, checks and alarms.")
+    parser.add_argument("--version", action="version", version=version("slidewatch"))
+    choices = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    def command(run: Callable[[argparse.Namespace], None], files: bool = False, kafka: bool = False) -> _Parser:
+        added = choices.add_parser(run.__name__, help=run.__doc__, description=run.__doc__)
+        added.set_defaults(run=run)
+        if files:
+            added.add_argument("site", type=Path, metavar="SITE", help="the site file")
+            added.add_argument("files", type=Path, nargs="+", metavar="FILE", help="CSV files of readings")
+        if kafka:
+            prefix = _matching(r"[A-Za-z0-9][A-Za-z0-9._-]{0,59}", "up to 60 letters, digits, dots, _ and -")
+            added.add_argument(
+                "--broker", type=_broker, default=DEFAULT_BROKER, metavar="HOST:PORT", help="default %(default)s"
+            )
+            added.add_argument("--prefix", type=prefix, default="slidewatch", help="of all topics; default %(default)s")
+        return added
+
+    demo = command(commands.demo)
+    demo.add_argument("--out", type=Path, default=Path("slidewatch-demo"), metavar="DIR", help="default %(default)s")
+    demo.add_argument(
+        "--broker",
+        type=_broker,
+        nargs="?",
+        const=DEFAULT_BROKER,
+        metavar="HOST:PORT",
+        help="go through Kafka and a worker",
+    )
+
+    replay = command(commands.replay, files=True)
+    replay.add_argument("--out", type=Path, required=True, metavar="DIR", help="for the records and the report")
+    replay.add_argument("--no-report", action="store_true", help="write the records only")
+
+    train = command(commands.train, files=True)
+    train.add_argument("--models", type=Path, required=True, metavar="DIR", help="where to save them")
+    train.add_argument("--until", metavar="TIME", help="ignore readings after this ISO 8601 time")
+    train.add_argument("--size", choices=("compact", "paper"), default="compact", help="of PDM-iTransformer")
+    train.add_argument("--seed", type=_whole_number(0, 2**32), default=0, metavar="N", help="default 0")
+
+    serve = command(commands.serve, kafka=True)
+    serve.add_argument("sites", type=Path, nargs="+", metavar="SITE", help="site files")
+    serve.add_argument(
+        "--data", type=Path, default=Path("slidewatch-data"), metavar="DIR", help="Faust's working folder"
+    )
+    serve.add_argument(
+        "--port", type=_port, default=6066, metavar="N", help="of /ready, /live and /metrics; default %(default)s"
+    )
+    serve.add_argument(
+        "--host", default="127.0.0.1", metavar="ADDRESS", help="to bind that port to; default %(default)s"
+    )
+    serve.add_argument("--encoding", choices=ENCODERS, default="json", help="of the output topics; default json")
+    for reader in (replay, serve):
+        reader.add_argument("--models", type=Path, metavar="DIR", help="as written by train")
+
+    command(commands.send, files=True, kafka=True)
+
+    tail = command(commands.tail, kafka=True)
+    tail.add_argument("--topic", choices=OUTPUTS, action="append", help="only this one; may be repeated")
+    position = tail.add_mutually_exclusive_group()
+    position.add_argument("--new", action="store_true", help="skip what is already there")
+    position.add_argument("--no-follow", action="store_true", help="exit at the end of what is there")
+    return parser
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    options = _parser().parse_args(arguments)
+    try:
+        options.run(options)
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:
+        # Python flushes standard output again on exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except (UserError, OSError) as problem:
+        message = str(problem)
+        if isinstance(problem, OSError) and problem.filename:
+            message = f"{problem.filename}: {problem.strerror}"
+        print(f"slidewatch: {message}", file=sys.stderr)
+        return 1
+    return 0

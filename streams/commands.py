@@ -1,0 +1,115 @@
+"""What each command does. Each imports what it needs, so that the worker never loads torch or matplotlib."""
+
+import asyncio
+import math
+import sys
+from argparse import Namespace
+
+from streams.errors import Refused, UserError
+from streams.files import FileReadings
+from streams.model_files import load_models
+from streams.records import ENCODERS, OUTPUTS
+from streams.site import load_site, slug
+from streams.times import format_time, parse_time
+
+
+def demo(options: Namespace) -> None:
+    """Simulate a slope, train on it, replay it and write the report."""
+    from streams.demo import run_demo
+
+    run_demo(options.out, options.broker)
+
+
+def replay(options: Namespace) -> None:
+    """Run files of readings through the pipeline."""
+    from streams.pipeline.site import Pipeline
+    from streams.replay import output_path, replay, write_outputs
+
+    site = load_site(options.site)
+    trained = load_models(options.models, [site])[site.name]
+    readings = FileReadings(site, options.files)
+    readings.require_all_columns()
+    pipeline = Pipeline(site, trained)
+    counts = write_outputs(replay(pipeline, readings), options.out)
+    totals = ", ".join(f"{count:,} {topic}" for topic, count in counts.items())
+    print(f"{len(readings):,} readings ({pipeline.progress.repeats:,} repeats): {totals}, in {options.out}")
+    if counts["rejected"]:
+        print(
+            f"Some readings were not used. The reasons are in {output_path(options.out, 'rejected')}", file=sys.stderr
+        )
+    for station in site.stations if options.models else ():
+        if station in trained:
+            since = format_time(trained[station].last_step * site.step_s)
+            print(f"{station}: the trained models forecast from {since}, where their training ended")
+        else:
+            print(f"{station}: no trained models, so the kinematic forecaster alone")
+    report = options.out / "report.html"
+    if options.no_report:
+        # One from an earlier run would no longer match the records beside it.
+        report.unlink(missing_ok=True)
+    else:
+        from streams.report import write_report
+
+        write_report(site, options.out, report)
+        print(f"Report: {report}")
+
+
+def train(options: Namespace) -> None:
+    """Train both models for each station."""
+    from streams.train import train
+
+    site = load_site(options.site)
+    try:
+        until_s = math.inf if options.until is None else parse_time(options.until, site.zone)
+    except Refused as refusal:
+        raise UserError(f"--until: {refusal}") from None
+    readings = FileReadings(site, options.files)
+    readings.require_all_columns()
+    _list_unreadable(readings)
+    train(site, readings, options.models, until_s, options.size, options.seed)
+
+
+def serve(options: Namespace) -> None:
+    """Run the worker."""
+    from streams.service.worker import Settings, run_worker
+
+    sites = [load_site(path) for path in options.sites]
+    names = [slug(site.name).lower() for site in sites]
+    for index, name in enumerate(names):
+        if name in names[:index]:
+            raise UserError(f"{options.sites[index]}: name {sites[index].name!r} is used by an earlier site file too")
+    settings = Settings(options.broker, options.prefix, options.data, options.host, options.port, options.encoding)
+    run_worker(settings, sites, load_models(options.models, sites))
+
+
+def send(options: Namespace) -> None:
+    """Publish files of readings to the sensor topics."""
+    from streams.kafka.clients import send_readings
+
+    site = load_site(options.site)
+    readings = FileReadings(site, options.files)
+    asyncio.run(send_readings(options.broker, options.prefix, site, readings))
+    print(f"Sent {len(readings):,} readings")
+    if readings.rejected:
+        _list_unreadable(readings)
+        raise UserError(f"{len(readings.rejected):,} rows or cells could not be read and were not sent")
+
+
+def tail(options: Namespace) -> None:
+    """Print the output topics, one JSON record to a line."""
+    from streams.kafka.clients import read_outputs
+
+    async def show() -> None:
+        topics = options.topic or OUTPUTS
+        async for topic, record in read_outputs(
+            options.broker, options.prefix, topics, options.new, not options.no_follow
+        ):
+            sys.stdout.buffer.write(ENCODERS["json"]({"topic": topic, **record}) + b"\n")
+            sys.stdout.buffer.flush()
+
+    asyncio.run(show())
+
+
+def _list_unreadable(readings: FileReadings) -> None:
+    for _, record in readings.rejected:
+        print(f"{record['origin']}: {record['reason']}", file=sys.stderr)

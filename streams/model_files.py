@@ -1,0 +1,46 @@
+"""Trained models on disk: MODELS/<site>/<station>.msgpack."""
+
+import os
+from pathlib import Path
+
+from models.forecasters.trained import ModelError, TrainedModels
+from streams.errors import UserError
+from streams.site import Site, slug
+
+
+def site_folder(folder: Path, site: str) -> Path:
+    return folder / slug(site)
+
+
+def model_path(folder: Path, site: str, station: str) -> Path:
+    return site_folder(folder, site) / f"{slug(station)}.msgpack"
+
+
+def save_models(folder: Path, trained: TrainedModels) -> None:
+    """Replaces the old file only with a whole new one, whenever the power goes."""
+    path = model_path(folder, trained.site, trained.station)
+    partial = path.with_suffix(".partial")
+    with partial.open("wb") as file:
+        file.write(trained.to_bytes())
+        file.flush()
+        os.fsync(file.fileno())
+    partial.replace(path)
+
+
+def load_models(folder: Path | None, sites: list[Site]) -> dict[str, dict[str, TrainedModels]]:
+    """By site and station. A station with no file has no entry."""
+    found: dict[str, dict[str, TrainedModels]] = {site.name: {} for site in sites}
+    if folder is None:
+        return found
+    if not any(site_folder(folder, site.name).is_dir() for site in sites):
+        raise UserError(f"{folder}: holds no models for {' or '.join(found)}; run slidewatch train first")
+    for site in sites:
+        for station in site.stations:
+            path = model_path(folder, site.name, station)
+            if path.exists():
+                try:
+                    trained = TrainedModels.from_bytes(path.read_bytes(), site.name, station, site.layout(station))
+                except ModelError as problem:
+                    raise UserError(f"{path}: {problem}; train again") from None
+                found[site.name][station] = trained
+    return found

@@ -1,0 +1,73 @@
+"""One reading, and its form as a message."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime, tzinfo
+
+import msgpack
+import msgspec
+
+from models.layout import SUMMED_KINDS
+from streams.errors import Refused, brief
+from streams.site import Driver, Source
+from streams.times import format_time, parse_time
+
+LARGEST_MESSAGE_BYTES = 16_384
+# Leaves room for Earth-centred coordinates in mm.
+LARGEST_VALUE = 1e10
+_MSGPACK_MAP_HEADS = frozenset([*range(0x80, 0x90), 0xDE, 0xDF])
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    source: str
+    time_s: float
+    # By field, in the source's own unit. An axis may be missing.
+    values: dict[str, float]
+
+    def to_message(self) -> bytes:
+        return msgspec.json.encode({"time": format_time(self.time_s), **self.values})
+
+
+def decode(source: Source, message: bytes | None, zone: tzinfo) -> Reading:
+    fields = _fields(message)
+    time = fields.get("time")
+    if isinstance(time, datetime):
+        time = time.isoformat()
+    if not isinstance(time, str):
+        raise Refused("no time" if time is None else f"time {brief(time)} is not ISO 8601 text")
+    time_s = parse_time(time, zone)
+    given = [field for field in source.columns if fields.get(field) is not None]
+    if not given:
+        raise Refused(f"no value for {' or '.join(source.columns)}")
+    return Reading(source.name, time_s, {field: checked(source, field, fields[field]) for field in given})
+
+
+def checked(source: Source, field: str, value: object) -> float:
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        raise Refused(f"{field} {brief(value)} is not a number")
+    if abs(value) > LARGEST_VALUE or math.isnan(value):
+        raise Refused(f"{field} {brief(value)} is not a finite number within ±{LARGEST_VALUE:g}")
+    if value < 0 and isinstance(source, Driver) and source.kind in SUMMED_KINDS:
+        raise Refused(f"{source.kind} of {value} is negative")
+    return float(value)
+
+
+def _fields(message: bytes | None) -> Mapping[str, object]:
+    if not message:
+        raise Refused("empty message")
+    if len(message) > LARGEST_MESSAGE_BYTES:
+        raise Refused(f"message is longer than {LARGEST_MESSAGE_BYTES} bytes; only its start is kept")
+    try:
+        if message[0] in _MSGPACK_MAP_HEADS:
+            fields = msgpack.unpackb(message, timestamp=3)
+        else:
+            fields = msgspec.json.decode(message)
+        # Nesting that the parser survived could still overflow the stack when it is quoted.
+        repr(fields)
+    except (ValueError, OverflowError, RecursionError, msgspec.DecodeError) as problem:
+        raise Refused(f"neither a JSON object nor a msgpack map: {problem or 'malformed'}") from None
+    if not isinstance(fields, dict):
+        raise Refused("neither a JSON object nor a msgpack map")
+    return fields

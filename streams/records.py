@@ -1,0 +1,118 @@
+"""The records of the four outputs."""
+
+import base64
+import hashlib
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, NamedTuple
+
+import msgpack
+import msgspec
+
+from models.alarms.levels import Level
+from models.forecasters.station import AxisForecast
+from models.signal.tracker import Estimate
+from models.state import Array
+from streams.site import slug
+from streams.times import format_time
+
+OUTPUTS = ("forecasts", "checks", "alarms", "rejected")
+ENCODERS = {"json": msgspec.json.encode, "msgpack": msgpack.packb}
+GOOD, NOT_EVALUATED, SUSPECT = 1, 2, 3
+# A tenth of a micrometre.
+_DECIMALS = 4
+
+Record = dict[str, Any]
+
+
+class Output(NamedTuple):
+    topic: str
+    record: Record
+
+
+@dataclass(frozen=True)
+class Alarm:
+    kind: str
+    category: str
+    level: Level
+    message: str
+
+
+@dataclass(frozen=True)
+class AxisCheck:
+    reading_mm: float
+    estimate: Estimate
+    # The mean, low and high that were last published for the reading's step.
+    forecast_mm: list[float] | None
+
+
+@cache
+def key(site: str, station: str | None) -> str:
+    return f"{slug(site)}/{slug(station or '')}"
+
+
+def decode_record(data: bytes) -> Record:
+    return msgspec.json.decode(data) if data.startswith(b"{") else msgpack.unpackb(data)
+
+
+def forecast(site: str, station: str, time_s: float, axes: dict[str, AxisForecast]) -> Output:
+    by_axis = {
+        name: {
+            "mean": _rounded_list(axis.mean_mm),
+            "low": _rounded_list(axis.low_mm),
+            "high": _rounded_list(axis.high_mm),
+            "members": {member: _rounded_list(values) for member, values in axis.members_mm.items()},
+        }
+        for name, axis in axes.items()
+    }
+    return Output("forecasts", _head(site, station, time_s, "forecast") | {"axes": by_axis})
+
+
+def check(site: str, station: str, time_s: float, axes: dict[str, AxisCheck]) -> Output:
+    estimates = [axis.estimate for axis in axes.values()]
+    reasons = sorted({estimate.doubt for estimate in estimates if estimate.doubt})
+    flag = SUSPECT if reasons else GOOD if all(estimate.z is not None for estimate in estimates) else NOT_EVALUATED
+    by_axis = {
+        name: {
+            "reading": _rounded(axis.reading_mm),
+            "filtered": _rounded(axis.estimate.filtered_mm),
+            "speed_mm_per_day": _rounded(axis.estimate.speed_mm_per_day),
+            "expected": _rounded(axis.estimate.expected_mm),
+            "z": _rounded(axis.estimate.z),
+            "forecast": axis.forecast_mm
+            and dict(zip(("mean", "low", "high"), map(_rounded, axis.forecast_mm), strict=True)),
+        }
+        for name, axis in axes.items()
+    }
+    return Output("checks", _head(site, station, time_s, "check") | {"flag": flag, "reasons": reasons, "axes": by_axis})
+
+
+def alarm(site: str, station: str | None, time_s: float, change: Alarm, serial: int) -> Output:
+    """`serial` counts the source's alarms, since two readings of one time can each change the same alarm."""
+    level = change.level.name.lower()
+    fields = {"kind": change.kind, "category": change.category, "level": level, "message": change.message}
+    head = _head(site, station, time_s, f"alarm/{serial}/{change.kind}/{level}")
+    return Output("alarms", head | fields | {"failure_time": None})
+
+
+def rejected(site: str, source: str | None, reason: str, origin: str, message: bytes) -> Output:
+    try:
+        text, encoding = message.decode(), "text"
+    except UnicodeDecodeError:
+        text, encoding = base64.b64encode(message).decode(), "base64"
+    digest = hashlib.sha256(f"{origin}\n{reason}\n{text}".encode()).hexdigest()[:20]
+    head = {"id": f"{key(site, source)}/rejected/{digest}", "site": site, "station": source}
+    return Output("rejected", head | {"reason": reason, "origin": origin, "message": text, "encoding": encoding})
+
+
+def _head(site: str, station: str | None, time_s: float, what: str) -> Record:
+    time = format_time(time_s)
+    return {"id": f"{key(site, station)}/{what}/{time}", "site": site, "station": station, "time": time}
+
+
+def _rounded(value: float | None) -> float | None:
+    return None if value is None else round(value, _DECIMALS)
+
+
+def _rounded_list(values: Array) -> list[float]:
+    return values.round(_DECIMALS).tolist()

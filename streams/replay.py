@@ -1,0 +1,44 @@
+"""Files through the pipeline, with no broker."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from pathlib import Path
+
+from tqdm import tqdm
+
+from streams import records
+from streams.errors import Refused
+from streams.files import FileReadings
+from streams.pipeline.site import Pipeline
+from streams.records import ENCODERS, OUTPUTS, Output
+
+
+def replay(pipeline: Pipeline, readings: FileReadings) -> Iterator[Output]:
+    yield from readings.rejected
+    for reading, origin in tqdm(readings, "replay", unit=" readings", leave=False, disable=None):
+        try:
+            yield from pipeline.take(reading)
+        except Refused as refusal:
+            yield records.rejected(pipeline.site.name, reading.source, str(refusal), origin, reading.to_message())
+
+
+def output_path(folder: Path, topic: str) -> Path:
+    return folder / f"{topic}.jsonl"
+
+
+def write_outputs(outputs: Iterable[Output], folder: Path) -> Counter[str]:
+    """Write the four files, and return how many records each has."""
+    folder.mkdir(parents=True, exist_ok=True)
+    counts = Counter(dict.fromkeys(OUTPUTS, 0))
+    with ExitStack() as stack:
+        files = {topic: stack.enter_context(output_path(folder, topic).open("wb")) for topic in OUTPUTS}
+        for topic, record in outputs:
+            files[topic].write(ENCODERS["json"](record) + b"\n")
+            counts[topic] += 1
+    return counts
+
+
+def read_output(folder: Path, topic: str) -> Iterator[records.Record]:
+    with output_path(folder, topic).open("rb") as file:
+        yield from map(records.decode_record, file)

@@ -1,0 +1,160 @@
+"""The site file."""
+
+import re
+import tomllib
+from dataclasses import dataclass
+from datetime import tzinfo
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+import msgspec
+
+from models.layout import SUMMED_KINDS, Layout
+from streams.errors import UserError, brief
+from streams.times import parse_step, parse_zone
+
+AXES = ("displacement", "east", "north", "up")
+MM_PER_UNIT = {"um": 0.001, "mm": 1.0, "cm": 10.0, "m": 1000.0, "in": 25.4, "ft": 304.8}
+DRIVER_KINDS = ("rain", "snowmelt", "temperature", "soil_moisture", "pore_pressure", "water_level")
+# Two such names and a prefix still fit Kafka's limit of 249 characters for a topic.
+LONGEST_SLUG = 80
+
+_Text = Annotated[str, msgspec.Meta(min_length=1)]
+_Table = TypeVar("_Table")
+
+
+def slug(name: str) -> str:
+    """A name as it appears in topics, ids and file names: other bytes than A-Z, a-z, 0-9, _ and - become -XX."""
+    return re.sub(rb"[^A-Za-z0-9_-]", lambda found: b"-%02X" % found[0][0], name.encode()).decode()
+
+
+@dataclass(frozen=True)
+class Source:
+    """Whatever has a topic of its own: a station or a driver."""
+
+    name: str
+    # From each field of a message to its column in files.
+    columns: dict[str, str]
+    files: str | None
+
+
+@dataclass(frozen=True)
+class Station(Source):
+    mm_per_unit: float
+    reference: bool
+    origin: tuple[float, float, float] | None
+
+
+@dataclass(frozen=True)
+class Driver(Source):
+    kind: str
+    cumulative: bool
+
+
+@dataclass(frozen=True)
+class Site:
+    name: str
+    step_s: int
+    horizon: int
+    zone: tzinfo
+    stations: dict[str, Station]
+    drivers: dict[str, Driver]
+
+    @property
+    def sources(self) -> dict[str, Source]:
+        """In the order in which readings of the same time are taken."""
+        return {**self.drivers, **self.stations}
+
+    def layout(self, station: str) -> Layout:
+        drivers = sorted((name, driver.kind) for name, driver in self.drivers.items())
+        return Layout(self.step_s, self.horizon, tuple(self.stations[station].columns), tuple(drivers))
+
+
+class _SiteTable(msgspec.Struct, forbid_unknown_fields=True):
+    name: _Text
+    step: str
+    horizon: Annotated[int, msgspec.Meta(ge=1, le=96)]
+    stations: Annotated[dict[str, Any], msgspec.Meta(min_length=1)]
+    drivers: dict[str, Any] = {}
+    timezone: str = "+00:00"
+
+
+class _StationTable(msgspec.Struct, forbid_unknown_fields=True):
+    displacement: _Text | None = None
+    east: _Text | None = None
+    north: _Text | None = None
+    up: _Text | None = None
+    unit: str = "mm"
+    files: _Text | None = None
+    reference: bool = False
+    origin: tuple[float, float, float] | None = None
+
+
+class _DriverTable(msgspec.Struct, forbid_unknown_fields=True):
+    kind: str
+    column: _Text
+    files: _Text | None = None
+    cumulative: bool = False
+
+
+def load_site(path: Path) -> Site:
+    try:
+        return parse_site(path.read_text(encoding="utf-8-sig"))
+    except UnicodeDecodeError:
+        raise UserError(f"{path}: not UTF-8 text; save it as UTF-8") from None
+    except ValueError as problem:
+        raise UserError(f"{path}: {problem}") from None
+
+
+def parse_site(text: str) -> Site:
+    table = _converted(tomllib.loads(text), _SiteTable, "")
+    _check_names([table.name])
+    _check_names([*table.drivers, *table.stations])
+    return Site(
+        name=table.name,
+        step_s=parse_step(table.step),
+        horizon=table.horizon,
+        zone=parse_zone(table.timezone),
+        stations={name: _station(name, settings) for name, settings in table.stations.items()},
+        drivers={name: _driver(name, settings) for name, settings in table.drivers.items()},
+    )
+
+
+def _station(name: str, settings: object) -> Station:
+    where = f"[stations.{name}]: "
+    table = _converted(settings, _StationTable, where)
+    columns = {axis: column for axis in AXES if (column := getattr(table, axis))}
+    if not columns or ("displacement" in columns and len(columns) > 1):
+        raise ValueError(f"{where}give either displacement, or any of east, north and up")
+    if table.unit not in MM_PER_UNIT:
+        raise ValueError(f"{where}unit {brief(table.unit)} is not one of {', '.join(MM_PER_UNIT)}")
+    return Station(name, columns, table.files, MM_PER_UNIT[table.unit], table.reference, table.origin)
+
+
+def _driver(name: str, settings: object) -> Driver:
+    where = f"[drivers.{name}]: "
+    table = _converted(settings, _DriverTable, where)
+    if table.kind not in DRIVER_KINDS:
+        raise ValueError(f"{where}kind {brief(table.kind)} is not one of {', '.join(DRIVER_KINDS)}")
+    if table.cumulative and table.kind not in SUMMED_KINDS:
+        raise ValueError(f"{where}cumulative applies only to {' and '.join(SUMMED_KINDS)}")
+    return Driver(name, {"value": table.column}, table.files, table.kind, table.cumulative)
+
+
+def _converted(settings: object, form: type[_Table], where: str) -> _Table:
+    try:
+        return msgspec.convert(settings, form)
+    except msgspec.ValidationError as problem:
+        raise ValueError(where + str(problem).replace("Object ", "").replace("$.", "")) from None
+
+
+def _check_names(names: list[str]) -> None:
+    seen: dict[str, str] = {}
+    for name in names:
+        if not 0 < len(slug(name)) <= LONGEST_SLUG:
+            raise ValueError(f"the name {brief(name)} must take 1 to {LONGEST_SLUG} characters in a topic name")
+        # Without case, since Kafka's folders and the model files may be on a disk that ignores it.
+        key = slug(name).lower()
+        if key in seen:
+            raise ValueError(f"the names {seen[key]!r} and {name!r} would share a topic; rename one")
+        seen[key] = name

@@ -1,0 +1,58 @@
+"""Times are seconds since 1970 UTC inside, and ISO 8601 outside."""
+
+import re
+from datetime import UTC, datetime, timedelta, tzinfo
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from models.layout import DAY_S
+from streams.errors import Refused, brief
+
+# No clock is believed to be further behind than this.
+FURTHEST_AHEAD_S = 31 * DAY_S
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_UNITS_S = {"d": DAY_S, "h": 3600, "min": 60}
+
+
+def parse_time(text: str, zone: tzinfo) -> float:
+    try:
+        # Python would read 20240301120000 by taking its ninth digit for the separator.
+        if not re.match(r"\s*(\d{4}-\d\d-\d\d|\d{8})([Tt ]|\s*$)", text):
+            raise ValueError
+        moment = datetime.fromisoformat(text.strip().upper())
+    except ValueError:
+        raise Refused(f"time {brief(text)} is not ISO 8601, such as 2024-03-01T12:00:00Z") from None
+    if not 1900 <= moment.year < 9000:
+        raise Refused(f"time {brief(text)} is out of range")
+    if moment.tzinfo is None:
+        moment = moment.replace(tzinfo=zone)
+        if moment.utcoffset() != moment.replace(fold=1).utcoffset():
+            raise Refused(
+                f"time {brief(text)} is repeated or skipped by a clock change in {zone}: "
+                "write its UTC offset, or set timezone to the logger's fixed offset"
+            )
+    return moment.timestamp()
+
+
+def format_time(time_s: float) -> str:
+    return (_EPOCH + timedelta(seconds=time_s)).isoformat().replace("+00:00", "Z")
+
+
+def parse_zone(text: str) -> tzinfo:
+    try:
+        if text.startswith(("+", "-")):
+            return datetime.strptime(text, "%z").tzinfo or UTC
+        return ZoneInfo(text)
+    except (ValueError, OSError, ZoneInfoNotFoundError):
+        raise ValueError(f'timezone {brief(text)} is neither an offset like "-07:00" nor an IANA name') from None
+
+
+def parse_step(text: str) -> int:
+    found = re.fullmatch(r"(\d{1,4}) ?(min|h|d)", text)
+    if not found or not 60 <= (step_s := int(found[1]) * _UNITS_S[found[2]]) <= DAY_S:
+        raise ValueError(f'step {brief(text)} must be from "1min" to "1d", in whole min, h or d')
+    return step_s
+
+
+def format_duration(seconds: float) -> str:
+    unit = next((unit for unit, size in _UNITS_S.items() if seconds >= 2 * size), "min")
+    return f"{seconds / _UNITS_S[unit]:.0f} {unit}"

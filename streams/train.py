@@ -1,0 +1,70 @@
+"""`slidewatch train`: files through the pipeline, and its frames into both models."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import replace
+from importlib.util import find_spec
+from pathlib import Path
+
+from tqdm import tqdm
+
+from models.training.examples import History, TooLittleHistory
+from streams.errors import Refused, UserError
+from streams.model_files import model_path, save_models, site_folder
+from streams.pipeline.site import Pipeline
+from streams.readings import Reading
+from streams.site import Site
+from streams.times import format_time
+
+INSTALL_ADVICE = 'training needs torch and scikit-learn: in the slidewatch checkout, run pip install ".[train]"'
+
+
+def can_train() -> bool:
+    return all(find_spec(name) for name in ("torch", "sklearn"))
+
+
+def station_history(site: Site, station: str, readings: Iterable[tuple[Reading, str]], until_s: float) -> History:
+    """One station at a time, so that memory does not grow with the site."""
+    history = History(site.layout(station))
+    alone = replace(site, stations={station: site.stations[station]})
+    pipeline = Pipeline(alone, on_step=lambda forecaster, step: history.add(forecaster.frame(step), step.clean_mm))
+    for reading, _ in readings:
+        if reading.time_s > until_s:
+            break
+        if reading.source == station or reading.source in site.drivers:
+            # A contradicting reading is left out here as it is in replay, which lists them.
+            with suppress(Refused):
+                pipeline.take(reading)
+    return history
+
+
+def train(
+    site: Site,
+    readings: Iterable[tuple[Reading, str]],
+    folder: Path,
+    until_s: float,
+    size: str = "compact",
+    seed: int = 0,
+) -> None:
+    if not can_train():
+        raise UserError(INSTALL_ADVICE)
+    from models.training.station import planned_epochs, train_station
+
+    site_folder(folder, site.name).mkdir(parents=True, exist_ok=True)
+    for station in site.stations:
+        path = model_path(folder, site.name, station)
+        try:
+            with tqdm(
+                total=planned_epochs(site.layout(station), size), desc=station, unit="epoch", leave=False, disable=None
+            ) as bar:
+                history = station_history(site, station, readings, until_s)
+                outcome = train_station(site.name, station, history, size, seed, bar.update)
+        except TooLittleHistory as shortfall:
+            fate = f"keeps its earlier models in {path}" if path.exists() else "is left to the kinematic forecaster"
+            print(f"{station}: too little history ({shortfall}); it {fate}")
+            continue
+        save_models(folder, outcome.trained)
+        sizes = " and ".join(f"{name} ({count:,} parameters)" for name, count in outcome.parameters.items())
+        print(
+            f"{station}: trained {sizes} on {len(history.steps):,} steps to {format_time(history.last_step * site.step_s)}"
+        )
