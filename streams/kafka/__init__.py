@@ -1,0 +1,1 @@
+"""Topics, and the plain Kafka clients behind `send` and `tail`."""

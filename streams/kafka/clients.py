@@ -1,0 +1,63 @@
+"""Publishing readings and reading the outputs."""
+
+import logging
+from collections.abc import AsyncGenerator, Iterator, Sequence
+from contextlib import contextmanager
+
+from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
+from aiokafka.errors import KafkaError
+from tqdm import tqdm
+
+from streams.errors import UserError
+from streams.files import FileReadings
+from streams.kafka.topics import Topics, create_missing
+from streams.records import Output, decode_record
+from streams.site import Site
+
+
+@contextmanager
+def _explained(broker: str) -> Iterator[None]:
+    # aiokafka would log each failure before raising it.
+    logging.getLogger("aiokafka").setLevel(logging.CRITICAL)
+    try:
+        yield
+    except KafkaError as problem:
+        raise UserError(f"Kafka at {broker}: {problem}") from None
+
+
+async def send_readings(broker: str, prefix: str, site: Site, readings: FileReadings) -> None:
+    topics = Topics(prefix)
+    with _explained(broker):
+        await create_missing(broker, topics.for_sensors(site))
+        async with AIOKafkaProducer(bootstrap_servers=broker, acks="all") as producer:
+            for reading, _ in tqdm(readings, "send", unit=" readings", leave=False, disable=None):
+                # One by one: batches would put one topic days ahead of another, and a running worker would see
+                # stations fall silent.
+                await producer.send_and_wait(topics.sensor(site, reading.source), reading.to_message())
+
+
+async def read_outputs(
+    broker: str, prefix: str, outputs: Sequence[str], only_new: bool = False, follow: bool = False
+) -> AsyncGenerator[Output, None]:
+    names = {Topics(prefix).output(output): output for output in outputs}
+    with _explained(broker):
+        # Subscribing first would make a broker create mistyped topics.
+        consumer = AIOKafkaConsumer(bootstrap_servers=broker, auto_offset_reset="latest" if only_new else "earliest")
+        try:
+            await consumer.start()
+            if missing := sorted(names.keys() - await consumer.topics()):
+                raise UserError(f"Kafka at {broker} has no topic {missing[0]}: start a worker, or check --prefix")
+            partitions = await _partitions(broker, list(names))
+            consumer.assign(partitions)
+            ends = await consumer.end_offsets(partitions)
+            while follow or any([await consumer.position(partition) < end for partition, end in ends.items()]):
+                for partition, messages in (await consumer.getmany(timeout_ms=500)).items():
+                    for message in messages:
+                        yield Output(names[partition.topic], decode_record(message.value))
+        finally:
+            await consumer.stop()
+
+
+async def _partitions(broker: str, topics: list[str]) -> list[TopicPartition]:
+    async with AIOKafkaProducer(bootstrap_servers=broker) as client:
+        return [TopicPartition(topic, number) for topic in topics for number in await client.partitions_for(topic)]

@@ -1,0 +1,85 @@
+"""Topic names, and their creation."""
+
+import zlib
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from aiokafka.admin import AIOKafkaAdminClient, NewTopic
+from aiokafka.errors import TopicAlreadyExistsError, for_code
+
+from models.layout import DAY_S
+from streams.errors import UserError
+from streams.records import OUTPUTS
+from streams.site import Site, slug
+
+# Faust gives equal partition numbers to one worker, so a site uses just one of these, and sites spread by it.
+SITE_PARTITIONS = 6
+# Three axes at the longest horizon take about 2.5 MB.
+LARGEST_STATE_BYTES = 8 * 2**20
+_BROKER_DEFAULT = -1
+
+
+def _kept_for(days: int) -> dict[str, str]:
+    # By arrival, so that readings stamped long ago are neither refused nor deleted at once.
+    return {"retention.ms": str(days * DAY_S * 1000), "message.timestamp.type": "LogAppendTime"}
+
+
+_STATE = {
+    "cleanup.policy": "compact",
+    # Only full segments are compacted, and a starting worker reads all that is left.
+    "segment.bytes": str(2 * LARGEST_STATE_BYTES),
+    "max.message.bytes": str(LARGEST_STATE_BYTES),
+}
+
+
+def home_partition(site: Site) -> int:
+    return zlib.crc32(site.name.encode()) % SITE_PARTITIONS
+
+
+@dataclass(frozen=True)
+class Topics:
+    prefix: str
+
+    def sensor(self, site: Site, source: str) -> str:
+        return f"{self.prefix}.{slug(site.name)}.sensors.{slug(source)}"
+
+    def ordered(self, site: Site) -> str:
+        return f"{self.prefix}.{slug(site.name)}.ordered"
+
+    def state(self, site: Site) -> str:
+        return f"{self.prefix}.{slug(site.name)}.state"
+
+    def output(self, name: str) -> str:
+        return f"{self.prefix}.{name}"
+
+    def for_sensors(self, site: Site) -> list[NewTopic]:
+        return [_new(self.sensor(site, source), 1, _kept_for(400)) for source in site.sources]
+
+    def for_worker(self, sites: Iterable[Site]) -> list[NewTopic]:
+        wanted = [_new(self.output(name), 1, _kept_for(400)) for name in OUTPUTS]
+        for site in sites:
+            wanted += self.for_sensors(site)
+            wanted.append(_new(self.ordered(site), SITE_PARTITIONS, _kept_for(30)))
+            wanted.append(_new(self.state(site), SITE_PARTITIONS, _STATE))
+        return wanted
+
+
+def _new(name: str, partitions: int, settings: dict[str, str]) -> NewTopic:
+    topic = NewTopic(name, partitions, 1, topic_configs=settings)
+    # The broker understands this value, but aiokafka's constructor refuses it.
+    topic.replication_factor = _BROKER_DEFAULT
+    return topic
+
+
+async def create_missing(broker: str, wanted: list[NewTopic]) -> None:
+    """A topic that exists keeps its settings."""
+    admin = AIOKafkaAdminClient(bootstrap_servers=broker)
+    try:
+        await admin.start()
+        existing = set(await admin.list_topics())
+        if missing := [topic for topic in wanted if topic.name not in existing]:
+            for name, code, reason in (await admin.create_topics(missing)).topic_errors:
+                if code not in (0, TopicAlreadyExistsError.errno):
+                    raise UserError(f"cannot create topic {name}: {reason or for_code(code).__name__}")
+    finally:
+        await admin.close()

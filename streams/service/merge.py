@@ -1,0 +1,103 @@
+"""Merges a site's sensor topics into time order. No I/O: the sequencer feeds it."""
+
+import math
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from streams.errors import Refused
+from streams.readings import LARGEST_MESSAGE_BYTES, decode
+from streams.service.envelope import Arrival
+from streams.site import Site
+from streams.times import FURTHEST_AHEAD_S, format_time
+
+# A reading this far ahead of the clock is taken on its own word.
+CLOCK_TOLERANCE_S = 900
+
+
+@dataclass
+class Lane:
+    """One partition of one sensor topic."""
+
+    source: str
+    partition: int
+    # The first offset that has not been received, and the first that the broker did not have when last asked.
+    next_offset: int = 0
+    end_offset: int = 0
+    queue: deque[tuple[float, Arrival]] = field(default_factory=deque)
+    # A reading ahead of the clock, with how far ahead. The lane's next reading decides which of the two is wrong.
+    doubted: tuple[float, float, Arrival] | None = None
+    # Bad messages that came after it, which keep their place behind it.
+    behind_doubted: list[Arrival] = field(default_factory=list)
+    clock_lag_s: float = 0.0
+
+    @property
+    def is_awaited(self) -> bool:
+        return not self.queue and self.next_offset < self.end_offset
+
+
+class Merge:
+    def __init__(self, site: Site, lanes: list[Lane]):
+        self.site = site
+        ranks = list(site.sources)
+        self.lanes = sorted(lanes, key=lambda lane: ranks.index(lane.source))
+
+    def receive(self, lane: Lane, offset: int, stamp_s: float, message: bytes | None, clock_s: float) -> None:
+        if offset < lane.next_offset:
+            return
+        lane.next_offset = offset + 1
+        kept = (message or b"")[:LARGEST_MESSAGE_BYTES]
+        arrival = Arrival(lane.source, lane.partition, offset, stamp_s, kept)
+        # Either the worker or the broker may have booted with its clock behind.
+        now_s = max(clock_s, stamp_s)
+        try:
+            time_s = decode(self.site.sources[lane.source], message, self.site.zone).time_s
+            if time_s > now_s + FURTHEST_AHEAD_S:
+                raise Refused(f"time {format_time(time_s)} is in the future")
+        except Refused as refusal:
+            arrival.refusal = str(refusal)
+            if lane.doubted:
+                lane.behind_doubted.append(arrival)
+            else:
+                lane.queue.append((-math.inf, arrival))
+        else:
+            self._weigh(lane, time_s, time_s - now_s, arrival)
+
+    def release(self, clock_s: float) -> Iterator[tuple[Lane, Arrival]]:
+        """All that can go without overtaking a message that the broker holds and we have not read."""
+        for lane in self.lanes:
+            if lane.doubted and lane.doubted[0] <= clock_s + CLOCK_TOLERANCE_S:
+                self._settle(lane, believed=True)
+        while not any(lane.is_awaited for lane in self.lanes):
+            # min keeps the first of equals, and the lanes are in the site's order.
+            first = min((lane for lane in self.lanes if lane.queue), key=lambda lane: lane.queue[0][0], default=None)
+            if first is None:
+                return
+            yield first, first.queue.popleft()[1]
+
+    def _weigh(self, lane: Lane, time_s: float, ahead_s: float, arrival: Arrival) -> None:
+        """One reading ahead of the clock may be a glitch, which would make all later ones late. Two are believed."""
+        if lane.doubted:
+            doubted_s, doubted_ahead_s, _ = lane.doubted
+            if time_s == doubted_s:
+                lane.behind_doubted.append(arrival)
+                return
+            believed = time_s > doubted_s
+            self._settle(lane, believed)
+            if believed:
+                lane.clock_lag_s = doubted_ahead_s
+        if ahead_s <= CLOCK_TOLERANCE_S:
+            lane.clock_lag_s = 0.0
+        if ahead_s > lane.clock_lag_s + CLOCK_TOLERANCE_S:
+            lane.doubted = time_s, ahead_s, arrival
+        else:
+            lane.queue.append((time_s, arrival))
+
+    def _settle(self, lane: Lane, believed: bool) -> None:
+        assert lane.doubted
+        time_s, _, doubted = lane.doubted
+        for arrival in (doubted, *lane.behind_doubted):
+            if not believed and arrival.refusal is None:
+                arrival.refusal = f"time {format_time(time_s)} is in the future, and the next reading was earlier"
+            lane.queue.append((-math.inf if arrival.refusal else time_s, arrival))
+        lane.doubted, lane.behind_doubted = None, []

@@ -1,0 +1,28 @@
+"""The worker's Prometheus metrics."""
+
+from contextlib import AbstractContextManager
+from functools import cache
+
+from prometheus_client import Counter, Histogram
+
+_STAGE = Histogram(
+    "slidewatch_stage_seconds",
+    "Time spent in one stage of the pipeline.",
+    ["stage"],
+    buckets=(0.00005, 0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 1),
+)
+BROKER_TO_OUTPUT = Histogram(
+    "slidewatch_broker_to_output_seconds",
+    "From a message's timestamp on the broker until the broker has acknowledged the records that it caused.",
+    buckets=(0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60, 600),
+)
+MESSAGES = Counter(
+    "slidewatch_messages", "Sensor messages, by what became of them: taken, repeat or rejected.", ["site", "outcome"]
+)
+RECORDS = Counter("slidewatch_records", "Records published, by output topic.", ["site", "topic"])
+
+_stage_histogram = cache(_STAGE.labels)
+
+
+def timed(stage: str) -> AbstractContextManager[object]:
+    return _stage_histogram(stage).time()

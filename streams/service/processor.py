@@ -1,0 +1,137 @@
+"""The second agent: a site's `ordered` topic through the pipeline to the output topics.
+
+The order of a checkpoint is what makes a crash harmless: records are delivered, then state, and then the offset.
+"""
+
+import asyncio
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+
+from faust.types import TP, StreamT
+
+from models.forecasters.trained import TrainedModels
+from streams import records
+from streams.kafka.topics import home_partition
+from streams.pipeline.site import Pipeline
+from streams.service.checkpoints import Checkpoints
+from streams.service.envelope import Silence, decode_envelope, encode_envelope
+from streams.service.intake import Intake
+from streams.service.link import Deliveries, Link
+from streams.service.metrics import BROKER_TO_OUTPUT, RECORDS, timed
+from streams.site import Site
+
+# A checkpoint follows whichever comes first. What came after the last one is worked through again after a crash.
+CHECKPOINT_EVERY_S = 60.0
+CHECKPOINT_EVERY_MESSAGES = 2000
+
+
+@dataclass
+class _Tenure:
+    """The site's time on this worker, from one rebalance to the next."""
+
+    intake: Intake
+    unsaved: int = 0
+    next_offset: int = 0
+    saved_at: float = field(default_factory=time.monotonic)
+    heard_at: float = field(default_factory=time.monotonic)
+
+
+class Processor:
+    def __init__(self, link: Link, site: Site, trained: dict[str, TrainedModels], encode: Callable[[object], bytes]):
+        self.link = link
+        self.site = site
+        self.trained = trained
+        self.encode = encode
+        self.partition = TP(link.topics.ordered(site), home_partition(site))
+        self.checkpoints = Checkpoints(link, site)
+        self.deliveries = Deliveries()
+        self.tenure: _Tenure | None = None
+        # Keeps a snapshot from falling between a reading and the sending of its records.
+        self.handling = asyncio.Lock()
+        self.saving = asyncio.Lock()
+
+    def on_revoked(self) -> None:
+        self.tenure = None
+
+    def on_assigned(self) -> None:
+        self.tenure = None
+        if self.partition in self.link.app.consumer.assignment():
+            pipeline = Pipeline(self.site, self.trained, timed)
+            self.tenure = _Tenure(Intake(pipeline, self.link.topics, self.checkpoints.load()))
+
+    async def consume(self, stream: StreamT) -> None:
+        async for event in stream.events():
+            if tenure := self.tenure:
+                async with self.handling:
+                    await self._handle(tenure, event.message.value)
+                    tenure.next_offset = event.message.offset + 1
+                    tenure.unsaved += 1
+
+    async def run(self) -> None:
+        while True:
+            await asyncio.sleep(1)
+            if tenure := self.tenure:
+                await self._watch_for_silence(tenure)
+                if (
+                    tenure.unsaved >= CHECKPOINT_EVERY_MESSAGES
+                    or time.monotonic() - tenure.saved_at >= CHECKPOINT_EVERY_S
+                ):
+                    await self.checkpoint()
+
+    async def checkpoint(self) -> None:
+        async with self.saving:
+            async with self.handling:
+                tenure = self.tenure
+                if not tenure or not tenure.unsaved:
+                    return
+                with timed("snapshot"):
+                    entries, offset = tenure.intake.snapshot(), tenure.next_offset
+                tenure.unsaved, tenure.saved_at = 0, time.monotonic()
+            await self.deliveries.confirm()
+            if await self.checkpoints.save(entries, lambda: self.tenure is tenure):
+                await self.link.commit({self.partition: offset})
+
+    async def _handle(self, tenure: _Tenure, data: bytes | None) -> None:
+        try:
+            envelope = decode_envelope(data or b"")
+            progress = tenure.intake.pipeline.progress
+            taken = progress.taken
+            outputs = tenure.intake.take(envelope)
+            if progress.taken > taken:
+                tenure.heard_at = time.monotonic()
+            with timed("encode"):
+                messages = [
+                    (topic, records.key(self.site.name, record["station"]), self.encode(record))
+                    for topic, record in outputs
+                ]
+            sends = []
+            for topic, key, value in messages:
+                sends.append(await self.link.producer.send(self.link.topics.output(topic), value, key.encode()))
+                self.deliveries.add(sends[-1])
+                RECORDS.labels(self.site.name, topic).inc()
+        except BaseException:
+            # The pipeline may be halfway through a reading, or ahead of its records. It must never be saved.
+            if self.tenure is tenure:
+                self.tenure = None
+            raise
+        if sends:
+            asyncio.gather(*sends).add_done_callback(partial(_observe_latency, envelope.stamp_s))
+
+    async def _watch_for_silence(self, tenure: _Tenure) -> None:
+        """The verdict goes through the ordered topic, so that working through that again gives the same alarm."""
+        pipeline = tenure.intake.pipeline
+        if time.monotonic() - tenure.heard_at > pipeline.silence_limit_s and not pipeline.progress.alarms.level(
+            "silence"
+        ):
+            tenure.heard_at = time.monotonic()
+            marker = encode_envelope(Silence(pipeline.progress.taken, round(time.time())))
+            self.deliveries.add(
+                await self.link.producer.send(self.partition.topic, marker, partition=self.partition.partition)
+            )
+
+
+def _observe_latency(stamp_s: float, sent: asyncio.Future) -> None:
+    if not sent.cancelled() and sent.exception() is None:
+        BROKER_TO_OUTPUT.observe(max(0.0, time.time() - stamp_s))
