@@ -1,6 +1,7 @@
 """The command line's arguments, and how it exits."""
 
 import argparse
+import io
 import os
 import re
 import sys
@@ -114,6 +115,9 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A name that the terminal cannot show must not end the command.
+        sys.stdout.reconfigure(errors="backslashreplace")
     options = _parser().parse_args(arguments)
     try:
         options.run(options)
@@ -122,7 +126,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except BrokenPipeError:
         # Python flushes standard output again on exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 0
+        # Only tail has done its job when its reader leaves. 141 is the shell's status for a broken pipe.
+        return 0 if options.run is commands.tail else 141
     except (UserError, OSError) as problem:
         message = str(problem)
         if isinstance(problem, OSError) and problem.filename:

@@ -23,14 +23,27 @@ def demo(options: Namespace) -> None:
 def replay(options: Namespace) -> None:
     """Run files of readings through the pipeline."""
     from streams.pipeline.site import Pipeline
-    from streams.replay import output_path, replay, write_outputs
+    from streams.replay import output_path, replay, staged, write_outputs
 
+    report = options.out / "report.html"
+    for output in (report, *(output_path(options.out, topic) for topic in OUTPUTS)):
+        for given in (options.site, *options.files):
+            if output.exists() and output.samefile(given):
+                raise UserError(f"{given}: this input would be overwritten; choose another --out")
     site = load_site(options.site)
     trained = load_models(options.models, [site])[site.name]
     readings = FileReadings(site, options.files)
     readings.require_all_columns()
     pipeline = Pipeline(site, trained)
-    counts = write_outputs(replay(pipeline, readings), options.out)
+    with staged(options.out) as draft:
+        counts = write_outputs(replay(pipeline, readings), draft)
+        if not options.no_report:
+            from streams.report import write_report
+
+            write_report(site, draft, draft / report.name)
+    if options.no_report:
+        # One from an earlier run would no longer match the records beside it.
+        report.unlink(missing_ok=True)
     totals = ", ".join(f"{count:,} {topic}" for topic, count in counts.items())
     print(f"{len(readings):,} readings ({pipeline.progress.repeats:,} repeats): {totals}, in {options.out}")
     if counts["rejected"]:
@@ -43,14 +56,7 @@ def replay(options: Namespace) -> None:
             print(f"{station}: the trained models forecast from {since}, where their training ended")
         else:
             print(f"{station}: no trained models, so the kinematic forecaster alone")
-    report = options.out / "report.html"
-    if options.no_report:
-        # One from an earlier run would no longer match the records beside it.
-        report.unlink(missing_ok=True)
-    else:
-        from streams.report import write_report
-
-        write_report(site, options.out, report)
+    if not options.no_report:
         print(f"Report: {report}")
 
 

@@ -5,10 +5,13 @@ import difflib
 import math
 import re
 import time
+import unicodedata
 from array import array
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing
 from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -26,6 +29,14 @@ _MOST_FIELDS = 3
 _ROW = 4 + _MOST_FIELDS
 
 
+class _Row(NamedTuple):
+    cells: list[str]
+    # Where it starts, since a quoted cell may hold line breaks.
+    line: int
+    # As it stands in the file.
+    text: str
+
+
 class FileReadings:
     """Rows may come in any order and files may overlap. Readings are held packed, at 56 bytes each."""
 
@@ -33,6 +44,8 @@ class FileReadings:
         self.site = site
         self.paths = paths
         self.rejected: list[Output] = []
+        # A file's name need not be valid UTF-8, and a record must be.
+        self._names = [str(path).encode(errors="backslashreplace").decode() for path in paths]
         self._sources = list(site.sources.values())
         self._headers: dict[Path, list[str]] = {}
         self._rows = array("d")
@@ -40,9 +53,10 @@ class FileReadings:
         for number, path in enumerate(paths):
             self._read(number, path)
         if not self._rows:
-            first = self.rejected[0].record if self.rejected else None
-            cause = f"{first['origin']}: {first['reason']}" if first else ", ".join(map(str, paths))
-            raise UserError(f"no readings: {cause}")
+            if self.rejected:
+                first = self.rejected[0].record
+                raise UserError(f"no readings: {first['origin']}: {first['reason']}")
+            raise UserError(f"no readings: {', '.join(self._names)}: no values under the site's columns")
 
     def __len__(self) -> int:
         return len(self._rows) // _ROW
@@ -54,92 +68,124 @@ class FileReadings:
             time_s, rank, file, line, *numbers = rows[index].tolist()
             source = self._sources[int(rank)]
             values = {field: x for field, x in zip(source.columns, numbers, strict=False) if not math.isnan(x)}
-            yield Reading(source.name, time_s, values), f"{self.paths[int(file)]}:{int(line)}"
+            yield Reading(source.name, time_s, values), f"{self._names[int(file)]}:{int(line)}"
 
     def require_all_columns(self) -> None:
         for source in self._sources:
             headers = [header for path, header in self._headers.items() if _belongs(path, source)]
             if not headers:
-                raise UserError(f"{source.name}: no file is named like {source.files!r}")
+                raise UserError(f"{source.name}: no file's name matches files = {source.files!r}")
             names = [name for header in headers for name in header]
             for column in source.columns.values():
-                if column not in names:
-                    where = ", ".join(map(str, self.paths))
+                if _composed(column) not in names:
+                    where = ", ".join(str(path) for path in self._headers if _belongs(path, source))
                     raise UserError(f"{where}: no column {column!r} for {source.name}; {_nearest(column, names)}")
 
     def _read(self, number: int, path: Path) -> None:
-        with path.open(encoding="utf-8-sig", newline="") as file:
-            table = csv.reader(file, strict=True, skipinitialspace=True)
-            try:
-                rows = (row for row in table if any(cell.strip() for cell in row))
-                header = self._headers[path] = [name.strip() for name in next(rows, [])]
-                time_index, wanted = self._find_columns(path, header)
-                for row in rows:
-                    self._read_row(row, header, time_index, wanted, number, table.line_num)
-            except UnicodeDecodeError:
-                raise UserError(f"{path}: not UTF-8 text; save it as CSV in UTF-8") from None
-            except csv.Error as problem:
-                raise UserError(f"{path}:{table.line_num}: not valid CSV: {problem}") from None
+        with closing(_rows(path)) as rows:
+            first = next(rows, None)
+            if first is None:
+                raise UserError(f"{path}: the file is empty")
+            header = self._headers[path] = [_composed(name) for name in first.cells]
+            lowered = [name.lower() for name in header]
+            if lowered.count("time") != 1:
+                raise UserError(
+                    f"{path}:{first.line}: the first row must name the columns, separated by commas, "
+                    f"with one called time; it reads {brief(first.text)}"
+                )
+            time_index, wanted = lowered.index("time"), self._find_columns(path, header)
+            for row in rows:
+                self._read_row(row, len(header), time_index, wanted, number)
 
-    def _find_columns(self, path: Path, header: list[str]) -> tuple[int, dict[int, dict[str, int]]]:
-        """The time's index, and for each source's rank the index of each of its fields."""
-        lowered = [name.lower() for name in header]
-        if not header:
-            raise UserError(f"{path}: the file is empty")
-        if lowered.count("time") != 1:
-            raise UserError(
-                f"{path}: the first row must name the columns, separated by commas, with one called time; "
-                f"it reads {brief(','.join(header))}"
-            )
-        wanted = {}
-        for rank, source in enumerate(self._sources):
-            found = {field: column for field, column in source.columns.items() if column in header}
-            if found and _belongs(path, source):
-                for column in found.values():
-                    if header.count(column) > 1:
-                        raise UserError(f"{path}: two columns are called {column!r}")
-                wanted[rank] = {field: header.index(column) for field, column in found.items()}
+    def _find_columns(self, path: Path, header: list[str]) -> dict[int, dict[str, int]]:
+        """For each source's rank, the index of each of its fields."""
+        owners = {rank: source for rank, source in enumerate(self._sources) if _belongs(path, source)}
+        known = {_composed(column) for source in self._sources for column in source.columns.values()}
+        spare = {name.casefold(): name for name in header if name not in known and name.lower() != "time"}
+        wanted: dict[int, dict[str, int]] = {}
+        for rank, source in owners.items():
+            for field, written in source.columns.items():
+                column = _composed(written)
+                if header.count(column) > 1:
+                    raise UserError(f"{path}: two columns are called {column!r}")
+                if column in header:
+                    wanted.setdefault(rank, {})[field] = header.index(column)
+                elif column.casefold() in spare:
+                    # Skipping it could lose a file's readings unseen. Taking it could mistake a count n for north.
+                    raise UserError(
+                        f"{path}: column {spare[column.casefold()]!r} differs only in case from {source.name}'s "
+                        f"{column!r}; spell them alike, or set files to keep {source.name} out of this file"
+                    )
         if not wanted:
-            column = next(iter(next(iter(self.site.stations.values())).columns.values()))
-            raise UserError(
-                f"{path}: no station or driver takes a column from this file, such as {column!r}; "
-                f"{_nearest(column, header)}"
-            )
-        return lowered.index("time"), wanted
+            raise UserError(f"{path}: no station or driver takes a column from this file; {self._why(path, header)}")
+        return wanted
 
-    def _read_row(
-        self,
-        row: list[str],
-        header: list[str],
-        time_index: int,
-        wanted: dict[int, dict[str, int]],
-        file: int,
-        line: int,
-    ) -> None:
+    def _why(self, path: Path, header: list[str]) -> str:
+        """Why nothing is taken from a file."""
+        sources = [*self.site.stations.values(), *self.site.drivers.values()]
+        owners = [source for source in sources if _belongs(path, source)]
+        barred = [source for source in sources if set(map(_composed, source.columns.values())) & set(header)]
+        if barred or not owners:
+            patterns = (f"{source.files!r} of {source.name}" for source in barred or sources)
+            return f"its name does not match files = {' or '.join(patterns)}"
+        column = next(iter(owners[0].columns.values()))
+        return f"{owners[0].name} needs {column!r}, and {_nearest(column, header)}"
+
+    def _read_row(self, row: _Row, width: int, time_index: int, wanted: dict[int, dict[str, int]], file: int) -> None:
+        cells, line, text = row
+
         def reject(source: str | None, refusal: Refused) -> None:
-            origin, text = f"{self.paths[file]}:{line}", ",".join(row).encode()
-            self.rejected.append(records.rejected(self.site.name, source, str(refusal), origin, text))
+            origin = f"{self._names[file]}:{line}"
+            self.rejected.append(records.rejected(self.site.name, source, str(refusal), origin, text.encode()))
 
         try:
             # A row cut short may end in half a number, and a longer one may hold a decimal comma.
-            if len(row) != len(header):
-                raise Refused(f"the row has {len(row)} cells and the header {len(header)}")
-            time_s = parse_time(row[time_index], self.site.zone)
+            if len(cells) != width:
+                raise Refused(f"the row has {len(cells)} cells and the header {width}")
+            time_s = parse_time(cells[time_index], self.site.zone)
             if time_s > self._latest_s:
-                raise Refused(f"time {brief(row[time_index])} is in the future")
+                raise Refused(f"time {brief(cells[time_index])} is in the future")
         except Refused as refusal:
             return reject(None, refusal)
         for rank, indices in wanted.items():
             source = self._sources[rank]
             try:
                 values = [
-                    _value(source, field, row[indices[field]] if field in indices else "") for field in source.columns
+                    _value(source, field, cells[indices[field]] if field in indices else "") for field in source.columns
                 ]
             except Refused as refusal:
                 reject(source.name, refusal)
                 continue
             if not all(map(math.isnan, values)):
                 self._rows.extend([time_s, rank, file, line, *values, *[math.nan] * (_MOST_FIELDS - len(values))])
+
+
+def _rows(path: Path) -> Generator[_Row, None, None]:
+    """The rows that are not blank."""
+    held: list[str] = []
+
+    def lines() -> Iterator[str]:
+        for text in file:
+            held.append(text)
+            yield text
+
+    line = 1
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        try:
+            for cells in csv.reader(lines(), strict=True, skipinitialspace=True):
+                if any(cell.strip() for cell in cells):
+                    yield _Row(cells, line, "".join(held).rstrip("\r\n"))
+                line += len(held)
+                held.clear()
+        except UnicodeDecodeError:
+            raise UserError(f"{path}: not UTF-8 text; save it as CSV in UTF-8") from None
+        except csv.Error as problem:
+            raise UserError(f"{path}:{line}: not valid CSV ({problem}); check this row's quotes") from None
+
+
+def _composed(name: str) -> str:
+    """An accent may be saved as part of its letter or after it."""
+    return unicodedata.normalize("NFC", name.strip())
 
 
 def _value(source: Source, field: str, cell: str) -> float:
@@ -150,7 +196,7 @@ def _value(source: Source, field: str, cell: str) -> float:
 
 
 def _belongs(path: Path, source: Source) -> bool:
-    return source.files is None or fnmatchcase(path.name, source.files)
+    return source.files is None or fnmatchcase(_composed(path.name), _composed(source.files))
 
 
 def _nearest(column: str, names: list[str]) -> str:

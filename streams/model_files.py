@@ -20,11 +20,16 @@ def save_models(folder: Path, trained: TrainedModels) -> None:
     """Replaces the old file only with a whole new one, whenever the power goes."""
     path = model_path(folder, trained.site, trained.station)
     partial = path.with_suffix(".partial")
-    with partial.open("wb") as file:
-        file.write(trained.to_bytes())
-        file.flush()
-        os.fsync(file.fileno())
-    partial.replace(path)
+    try:
+        with partial.open("wb") as file:
+            file.write(trained.to_bytes())
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    except OSError as problem:
+        raise UserError(f"{path}: cannot be saved: {problem.strerror}") from None
+    finally:
+        partial.unlink(missing_ok=True)
 
 
 def load_models(folder: Path | None, sites: list[Site]) -> dict[str, dict[str, TrainedModels]]:

@@ -67,7 +67,7 @@ def _fields(message: bytes | None) -> Mapping[str, object]:
         # Nesting that the parser survived could still overflow the stack when it is quoted.
         repr(fields)
     except (ValueError, OverflowError, RecursionError, msgspec.DecodeError) as problem:
-        raise Refused(f"neither a JSON object nor a msgpack map: {problem or 'malformed'}") from None
+        raise Refused(f"neither a JSON object nor a msgpack map: {str(problem) or 'malformed'}") from None
     if not isinstance(fields, dict):
         raise Refused("neither a JSON object nor a msgpack map")
     return fields

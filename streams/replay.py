@@ -2,13 +2,14 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from tqdm import tqdm
 
 from streams import records
-from streams.errors import Refused
+from streams.errors import Refused, UserError
 from streams.files import FileReadings
 from streams.pipeline.site import Pipeline
 from streams.records import ENCODERS, OUTPUTS, Output
@@ -25,6 +26,25 @@ def replay(pipeline: Pipeline, readings: FileReadings) -> Iterator[Output]:
 
 def output_path(folder: Path, topic: str) -> Path:
     return folder / f"{topic}.jsonl"
+
+
+@contextmanager
+def staged(folder: Path) -> Iterator[Path]:
+    """A draft folder whose files move into `folder` once all are written, so a failure leaves the earlier ones."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(prefix=".partial-", dir=folder) as draft:
+            yield Path(draft)
+            moves = {path: folder / path.name for path in Path(draft).iterdir()}
+            for target in moves.values():
+                if target.is_dir():
+                    raise UserError(f"{target}: is a folder, where a file is to be written")
+            for path, target in moves.items():
+                path.replace(target)
+    except FileExistsError:
+        raise UserError(f"{folder}: is a file, not a folder") from None
+    except OSError as problem:
+        raise UserError(f"{folder}: cannot write there: {problem.strerror or problem}") from None
 
 
 def write_outputs(outputs: Iterable[Output], folder: Path) -> Counter[str]:

@@ -32,6 +32,7 @@ TRAIN_UNTIL_S = _START_S + 800 * DAY_S
 SPIKE_DAY = 900
 OUTAGE_DAYS = range(950, 962)
 SURGE_DAY = DAYS - 40
+SURGE_S = _START_S + SURGE_DAY * DAY_S
 
 
 def write_slope(folder: Path) -> tuple[Path, Path]:

@@ -1,5 +1,7 @@
 """The site file."""
 
+import hashlib
+import math
 import re
 import tomllib
 from dataclasses import dataclass
@@ -24,8 +26,15 @@ _Table = TypeVar("_Table")
 
 
 def slug(name: str) -> str:
-    """A name as it appears in topics, ids and file names: other bytes than A-Z, a-z, 0-9, _ and - become -XX."""
-    return re.sub(rb"[^A-Za-z0-9_-]", lambda found: b"-%02X" % found[0][0], name.encode()).decode()
+    """A name as it appears in topics, ids and file names: other bytes than A-Z, a-z, 0-9, _ and - become -XX.
+
+    Nine Chinese characters already take 81 that way, so a long one is cut and ends in a digest of the name.
+    """
+    text = re.sub(rb"[^A-Za-z0-9_-]", lambda found: b"-%02X" % found[0][0], name.encode()).decode()
+    if len(text) <= LONGEST_SLUG:
+        return text
+    ending = f"-{hashlib.sha256(name.encode()).hexdigest()[:16]}"
+    return text[: LONGEST_SLUG - len(ending)] + ending
 
 
 @dataclass(frozen=True)
@@ -128,6 +137,10 @@ def _station(name: str, settings: object) -> Station:
         raise ValueError(f"{where}give either displacement, or any of east, north and up")
     if table.unit not in MM_PER_UNIT:
         raise ValueError(f"{where}unit {brief(table.unit)} is not one of {', '.join(MM_PER_UNIT)}")
+    if table.origin:
+        latitude, longitude, height = table.origin
+        if not (abs(latitude) <= 90 and -180 <= longitude <= 360 and math.isfinite(height)):
+            raise ValueError(f"{where}origin {list(table.origin)} is not [latitude, longitude, height]")
     return Station(name, columns, table.files, MM_PER_UNIT[table.unit], table.reference, table.origin)
 
 
@@ -151,8 +164,8 @@ def _converted(settings: object, form: type[_Table], where: str) -> _Table:
 def _check_names(names: list[str]) -> None:
     seen: dict[str, str] = {}
     for name in names:
-        if not 0 < len(slug(name)) <= LONGEST_SLUG:
-            raise ValueError(f"the name {brief(name)} must take 1 to {LONGEST_SLUG} characters in a topic name")
+        if not name.strip():
+            raise ValueError(f"the name {name!r} is blank")
         # Without case, since Kafka's folders and the model files may be on a disk that ignores it.
         key = slug(name).lower()
         if key in seen:

@@ -11,18 +11,17 @@ from streams.errors import Refused, brief
 FURTHEST_AHEAD_S = 31 * DAY_S
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _UNITS_S = {"d": DAY_S, "h": 3600, "min": 60}
+# Python alone would read 12.30 as 0.3 s after noon, and take the ninth digit of 20240301120000 for the separator.
+_ISO_8601 = re.compile(
+    r"(?P<date>\d{4}-\d\d-\d\d|\d{8})"
+    r"(?:[T ](?P<hour>\d\d|\d(?=:))(?P<rest>:\d\d(?::\d\d(?:[.,]\d+)?)?|\d\d(?:\d\d(?:[.,]\d+)?)?|)"
+    r" ?(?P<offset>Z|UTC|[+-]\d\d(?::?[0-5]\d)?|))?",
+    re.ASCII,
+)
 
 
 def parse_time(text: str, zone: tzinfo) -> float:
-    try:
-        # Python would read 20240301120000 by taking its ninth digit for the separator.
-        if not re.match(r"\s*(\d{4}-\d\d-\d\d|\d{8})([Tt ]|\s*$)", text):
-            raise ValueError
-        moment = datetime.fromisoformat(text.strip().upper())
-    except ValueError:
-        raise Refused(f"time {brief(text)} is not ISO 8601, such as 2024-03-01T12:00:00Z") from None
-    if not 1900 <= moment.year < 9000:
-        raise Refused(f"time {brief(text)} is out of range")
+    moment = _written_moment(text)
     if moment.tzinfo is None:
         moment = moment.replace(tzinfo=zone)
         if moment.utcoffset() != moment.replace(fold=1).utcoffset():
@@ -31,6 +30,22 @@ def parse_time(text: str, zone: tzinfo) -> float:
                 "write its UTC offset, or set timezone to the logger's fixed offset"
             )
     return moment.timestamp()
+
+
+def _written_moment(text: str) -> datetime:
+    found = _ISO_8601.fullmatch(text.strip().upper())
+    if not found:
+        raise Refused(f"time {brief(text)} is not ISO 8601, such as 2024-03-01T12:00:00Z")
+    date, hour, rest, offset = found.groups("")
+    if not 1900 <= int(date[:4]) < 9000:
+        raise Refused(f"time {brief(text)} is out of range")
+    # Some loggers stamp midnight as 24:00 of the day that ends.
+    day_end = hour == "24" and not rest.strip("0:.,")
+    clock = f"{'' if day_end else hour:0>2}{rest}{offset.replace('UTC', 'Z')}"
+    try:
+        return datetime.fromisoformat(f"{date}T{clock}") + timedelta(days=day_end)
+    except ValueError as problem:
+        raise Refused(f"time {brief(text)} does not exist: {problem}") from None
 
 
 def format_time(time_s: float) -> str:

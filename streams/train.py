@@ -65,6 +65,5 @@ def train(
             continue
         save_models(folder, outcome.trained)
         sizes = " and ".join(f"{name} ({count:,} parameters)" for name, count in outcome.parameters.items())
-        print(
-            f"{station}: trained {sizes} on {len(history.steps):,} steps to {format_time(history.last_step * site.step_s)}"
-        )
+        until = format_time(history.last_step * site.step_s)
+        print(f"{station}: trained {sizes} on {len(history.steps):,} steps to {until}")
