@@ -48,6 +48,8 @@ def _revived(fresh: Any, stored: Any) -> Any:
         return deque(_plain(stored), fresh.maxlen)
     if isinstance(fresh, list) and fresh and isinstance(fresh[0], Stateful):
         return [_revived(*pair) for pair in zip(fresh, stored, strict=True)]
+    if isinstance(fresh, dict) and fresh and isinstance(next(iter(fresh.values())), Stateful):
+        return {key: _revived(part, stored[key]) if key in stored else part for key, part in fresh.items()}
     return _plain(stored)
 
 

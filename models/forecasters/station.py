@@ -83,7 +83,9 @@ class StationForecaster(Stateful):
             try:
                 with self._timed(name), np.errstate(all="ignore"):
                     forecast_mm = frame.position_mm[:, None] + frame.scale_mm[:, None] * member(frame)
-                forecasts[name] = np.asarray_chkfinite(forecast_mm)
+                forecasts[name] = np.asarray_chkfinite(forecast_mm).reshape(
+                    len(self._layout.axes), self._layout.horizon
+                )
             except Exception:
                 # Checks and alarms must outlive any failure of a learned model.
                 if name not in self._reported:

@@ -53,13 +53,13 @@ class TrainedModels:
             outer = unpack(data)
             version = outer["format"]
             intact = version != MODEL_FORMAT or zlib.crc32(outer["body"]) == outer["crc32"]
-        except (ValueError, TypeError, KeyError):
+            body = unpack(outer["body"]) if intact and version == MODEL_FORMAT else {}
+        except (ValueError, TypeError, LookupError):
             intact = False
         if not intact:
             raise ModelError("damaged, or not a slidewatch model")
         if version != MODEL_FORMAT:
             raise ModelError(f"saved in model format {version}, and this release reads format {MODEL_FORMAT}")
-        body = unpack(outer["body"])
         for key, wanted in _settings(site, station, layout).items():
             if body["settings"][key] != wanted:
                 raise ModelError(f"trained for {key} = {body['settings'][key]!r}, but the site file has {wanted!r}")

@@ -55,7 +55,7 @@ class DriverHistory(Stateful):
         self.counts[number % length] += 1
 
     def ending_at(self, number: int, steps: int) -> Array:
-        """The steps up to `number`. One with no reading is dry, or repeats the last level; NaN before any level."""
+        """The steps up to `number`. One with no reading is dry, or repeats the last level among them, or is NaN."""
         if self.newest is None:
             return np.zeros(steps) if self._summed else np.full(steps, np.nan)
         numbers = np.arange(number - steps + 1, number + 1)

@@ -1,0 +1,74 @@
+"""Simulated slopes as step values, and what the training tests build from them."""
+
+import numpy as np
+import torch
+from hypothesis import settings
+from scipy.signal import lfilter
+
+from models.forecasters.frame import Window
+from models.forecasters.station import StepValues
+from models.forecasters.trained import TrainedModels
+from models.layout import Layout
+from models.training.examples import History
+from models.training.itransformer import PdmITransformer
+from models.training.slidenet import SlideNet
+from models.training.station import TRANSFORMERS
+
+seeded = settings(derandomize=True, database=None, deadline=None, max_examples=40)
+
+FIRST_STEP = 480_000
+ONE_AXIS = ("displacement",)
+THREE_AXES = ("east", "north", "up")
+WEATHER = (("air", "temperature"), ("rain", "rain"))
+
+
+def rain_driven(layout, steps, seed=0):
+    """Creep that speeds up three steps after each shower and then slows again."""
+    rng = np.random.default_rng(seed)
+    lead_in = layout.driver_steps
+    length = lead_in + steps
+    rain = rng.exponential(5.0, length) * (rng.random(length) < 0.08)
+    air = 10 + 5 * np.sin(2 * np.pi * np.arange(length) / 24) + rng.normal(0, 0.5, length)
+    speed_mm = 0.02 + lfilter([0, 0, 0, 0.1], [1, -0.8], rain)
+    direction = np.array([1.0, -0.6, 0.3])[: len(layout.axes)]
+    track_mm = 500 + np.cumsum(speed_mm)[:, None] * direction
+    readings_mm = track_mm + rng.normal(0, 0.02, track_mm.shape)
+    drivers = np.array([rain if kind == "rain" else air for _, kind in layout.drivers]).reshape(-1, length)
+    resolution_mm = np.full(len(layout.axes), 0.01)
+    return [
+        StepValues(
+            step=FIRST_STEP + index,
+            reading_mm=reading_mm,
+            clean_mm=reading_mm,
+            filtered_mm=reading_mm,
+            resolution_mm=resolution_mm,
+            drivers=drivers[:, index + 1 : index + 1 + lead_in],
+        )
+        for index, reading_mm in enumerate(readings_mm[lead_in:])
+    ]
+
+
+def history_of(layout, record):
+    window, history = Window(layout), History(layout)
+    for values in record:
+        window.update(values.step, values.clean_mm, values.filtered_mm, values.drivers)
+        history.add(window.frame(values.step, values.drivers, values.resolution_mm), values.clean_mm)
+    return history
+
+
+def shaken(model):
+    """Moves every parameter off its starting value, many of which are zeros that would hide a branch."""
+    with torch.no_grad():
+        for parameter in model.parameters():
+            parameter += 0.1 * torch.randn_like(parameter)
+    return model.eval()
+
+
+def random_models(last_step=FIRST_STEP):
+    """Models for one axis with weather, whose weights are random."""
+    layout = Layout(3600, 4, ONE_AXIS, WEATHER)
+    training, _ = history_of(layout, rain_driven(layout, 130)).split()
+    torch.manual_seed(0)
+    slidenet = shaken(SlideNet(layout, 0, training))
+    transformer = shaken(PdmITransformer(layout, TRANSFORMERS["compact"][0], training))
+    return TrainedModels("cut", "crack", layout, last_step, [slidenet.export()], transformer.export())
