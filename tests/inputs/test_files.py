@@ -1,0 +1,207 @@
+import csv
+import io
+import os
+import re
+import sys
+import unicodedata
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from streams.errors import UserError
+from streams.files import FileReadings
+from streams.readings import Reading
+from streams.site import parse_site
+from streams.times import format_time
+
+seeded = settings(derandomize=True, database=None, deadline=None, max_examples=40)
+
+CRACK = 'stations.crack.displacement = "Crack"\n'
+RAIN = 'drivers.rain = {kind = "rain", column = "Rain"}\n'
+GPS = 'stations.gps = {east = "E", north = "N", files = "GPS*"}\n'
+DAY_S = 1_709_251_200
+CLEAN = "time,Crack,Rain\n2024-03-01T00:00Z,1.5,0\n2024-03-01T01:00Z,-2.25,\n"
+READINGS = [
+    Reading("rain", DAY_S, {"value": 0.0}),
+    Reading("crack", DAY_S, {"displacement": 1.5}),
+    Reading("crack", DAY_S + 3600, {"displacement": -2.25}),
+]
+
+
+@pytest.fixture(autouse=True)
+def _scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def read(files, sources=CRACK + RAIN):
+    files = files if isinstance(files, dict) else {"a.csv": files}
+    for name, content in files.items():
+        Path(name).write_bytes(content.encode() if isinstance(content, str) else content)
+    found = FileReadings(parse_site(f'name = "cut"\nstep = "1h"\nhorizon = 2\n{sources}'), list(map(Path, files)))
+    found.require_all_columns()
+    return found
+
+
+def taken(found):
+    return [reading for reading, _ in found]
+
+
+SAVED = {
+    "clean": CLEAN,
+    "BOM": "\ufeff" + CLEAN,
+    "BOM before a quote": "\ufeff" + CLEAN.replace("time", '"time"'),
+    "CRLF": CLEAN.replace("\n", "\r\n"),
+    "CR": CLEAN.replace("\n", "\r"),
+    "no last newline": CLEAN.rstrip(),
+    "blank rows": "\n,,\n" + CLEAN.replace("\n", "\n \n,,\n"),
+    "padded": CLEAN.replace(",", " , "),
+    "no-break spaces": CLEAN.replace(",", "\xa0,"),
+    "quoted": re.sub(r"[^,\n]+", r'"\g<0>"', CLEAN),
+    "empty columns": CLEAN.replace("\n", ",,\n"),
+    "unused columns of one name": CLEAN.replace("\n", ",note,note\n"),
+    "capital Time": CLEAN.replace("time", "Time"),
+    "other numerals": CLEAN.replace("1.5", "+.15E1"),
+    "other order": "Rain,Crack,time\n,-2.25,2024-03-01T01:00Z\n0,1.5,2024-03-01T00:00Z\n",
+    **{f"{word} for no value": CLEAN.replace(",\n", f",{word}\n") for word in ("NAN", "NA", "#N/A", "null")},
+}
+
+
+@pytest.mark.parametrize("text", SAVED.values(), ids=SAVED)
+def test_a_file_as_people_save_it_reads_like_a_clean_one(text):
+    found = read(text)
+    assert (taken(found), len(found), found.rejected) == (READINGS, 3, [])
+
+
+@pytest.mark.parametrize(
+    ("row", "source", "reason"),
+    [
+        ("2024-03-01T02:00Z,1", None, "2 cells and the header 3"),
+        ("2024-03-01T02:00Z,1,5,0", None, "4 cells and the header 3"),
+        ("2024-03-01T02:00Z,1,5,", None, "4 cells and the header 3"),
+        ("2024-03-01 12.30,1,0", None, "not ISO 8601"),
+        (",1,0", None, "not ISO 8601"),
+        ("8024-03-01,1,0", None, "in the future"),
+        *((f"2024-03-01T02:00Z,{cell},", "crack", "not a number") for cell in ('"1,5"', "1_0", "3 mm", "inf", "#REF!")),
+        ("2024-03-01T02:00Z,1e999,", "crack", "not a finite number"),
+        ("2024-03-01T02:00Z,,-9999", "rain", "negative"),
+    ],
+)
+def test_a_bad_row_is_rejected_as_written_and_the_rest_is_read(row, source, reason):
+    found = read(CLEAN.replace(",0\n", f",0\n{row}\r\n"))
+    [(topic, record)] = found.rejected
+    assert (topic, record["station"], record["origin"], record["message"]) == ("rejected", source, "a.csv:3", row)
+    assert reason in record["reason"]
+    assert taken(found) == READINGS
+
+
+def test_a_bad_cell_costs_only_its_own_source():
+    found = read(CLEAN.replace("-2.25,", "-2.25,blocked"))
+    assert taken(found) == READINGS
+    assert [record["station"] for _, record in found.rejected] == ["rain"]
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_a_row_with_quoted_line_breaks_is_placed_at_its_first_line(newline):
+    bad = f'2024-03-02,x,"wire{newline}""cut"""'
+    lines = ["time,Crack,note", '2024-03-01,1,"new', "", 'anchor"', "", bad, "2024-03-03,3,"]
+    found = read(newline.join(lines), CRACK)
+    assert [origin for _, origin in found] == ["a.csv:2", "a.csv:8"]
+    assert [(record["origin"], record["message"]) for _, record in found.rejected] == [("a.csv:6", bad)]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "a.csv: the file is empty"),
+        ("\ufeff\r\n,,\r\n", "a.csv: the file is empty"),
+        ("time,Crack,Rain\n", "no readings: a.csv: no values"),
+        ("time,Crack,Rain\n01/03/2024,1,0\n", "no readings: a.csv:2: time '01/03/2024'"),
+        (CLEAN.encode("utf-16"), "a.csv: not UTF-8"),
+        ((CLEAN + "é").encode("cp1252"), "a.csv: not UTF-8"),
+        (CLEAN.replace(",", ";"), "a.csv:1: the first row must name the columns, separated by commas"),
+        ("\nNorth cut\n" + CLEAN, "a.csv:2: the first row .* reads 'North cut'"),
+        (CLEAN.replace("time", "date"), "a.csv:1: .* one called time"),
+        (CLEAN.replace("Rain", "TIME"), "a.csv:1: .* one called time"),
+        (CLEAN.replace("1.5", '"1.5'), "a.csv:2: not valid CSV"),
+        (CLEAN.replace("Rain", "Crack"), "a.csv: two columns are called 'Crack'"),
+        (CLEAN.replace("Rain", "rain"), "a.csv: column 'rain' differs only in case from rain's 'Rain'"),
+        (CLEAN.replace("Rain", "Rain_mm"), "a.csv: no column 'Rain' for rain; the nearest are 'Rain_mm'"),
+        ("time,Crack1\n", "a.csv: no station or driver .* crack needs 'Crack', and the nearest are 'Crack1'"),
+    ],
+)
+def test_an_unusable_file_is_refused_with_its_cause(content, message):
+    with pytest.raises(UserError, match=f"^{message}"):
+        read(content)
+
+
+def test_a_change_of_case_in_a_later_file_does_not_lose_its_readings():
+    with pytest.raises(UserError, match=r"b\.csv: column 'CRACK' differs only in case"):
+        read({"a.csv": CLEAN, "b.csv": CLEAN.replace("Crack", "CRACK")})
+
+
+def test_columns_that_differ_in_case_stay_apart():
+    found = read("time,n,N\n2024-03-01,12,0.5\n", 'stations.gps.north = "N"')
+    assert taken(found) == [Reading("gps", DAY_S, {"north": 0.5})]
+
+
+@pytest.mark.parametrize(("in_site", "in_file"), [("NFC", "NFD"), ("NFD", "NFC")])
+def test_accents_match_however_they_are_composed(in_site, in_file):
+    wanted, written = (unicodedata.normalize(form, "Dénivelé") for form in (in_site, in_file))
+    sources = f'stations.a = {{up = "{wanted}", files = "{wanted}*"}}'
+    found = read({f"{written}.csv": f"time,{written}\n2024-03-01,4\n"}, sources)
+    assert taken(found) == [Reading("a", DAY_S, {"up": 4.0})]
+
+
+def test_files_with_the_same_columns_go_to_stations_by_name_in_the_site_order():
+    files = {"GPS.csv": "time,E,N\n2024-03-01,1,2\n", "Base.csv": "time,E,N\n2024-03-01,,4\n2024-03-02,,\n"}
+    found = read(files, GPS.replace("gps", "stable").replace("GPS", "Base") + GPS)
+    assert list(found) == [
+        (Reading("stable", DAY_S, {"north": 4.0}), "Base.csv:2"),
+        (Reading("gps", DAY_S, {"east": 1.0, "north": 2.0}), "GPS.csv:2"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("files", "message"),
+    [
+        ({"gnss.csv": "time,E,N\n"}, r"gnss.csv: .* does not match files = 'GPS\*' of gps$"),
+        ({"a.csv": CLEAN}, r"gps: no file's name matches files = 'GPS\*'"),
+        ({"a.csv": CLEAN, "GPS.csv": "time,E\n"}, "GPS.csv: no column 'N' for gps"),
+    ],
+)
+def test_a_station_left_without_its_file_or_column_is_named(files, message):
+    with pytest.raises(UserError, match=f"^{message}"):
+        read(files, CRACK + GPS)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such a name")
+def test_a_file_name_that_is_not_utf8_is_escaped_in_records():
+    found = read({os.fsdecode(b"\xe9.csv"): CLEAN + "x\n"})
+    assert found.rejected[0].record["origin"] == r"\udce9.csv:4"
+
+
+def test_times_without_a_zone_are_the_sites():
+    found = read("time,Crack\n2024-03-01 24:00,1\n2024-10-27 02:30,2\n", 'timezone = "Europe/Zurich"\n' + CRACK)
+    assert [format_time(reading.time_s) for reading in taken(found)] == ["2024-03-01T23:00:00Z"]
+    assert "clock change" in found.rejected[0].record["reason"]
+
+
+@seeded
+@given(
+    rows=st.lists(
+        st.tuples(st.integers(0, 5), st.floats(-1e9, 1e9), st.text(' ,"\r\né;', max_size=6)), min_size=1, max_size=12
+    ),
+    cut=st.integers(0, 12),
+    quoting=st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+)
+def test_rows_in_any_order_and_files_come_out_by_time_and_then_as_given(rows, cut, quoting):
+    files = {}
+    for name, part in (("b.csv", rows[:cut]), ("a.csv", rows[cut:])):
+        text = io.StringIO()
+        cells = [(note, format_time(DAY_S + second), value) for second, value, note in part]
+        csv.writer(text, quoting=quoting).writerows([("note", "time", "Crack"), *cells])
+        files[name] = text.getvalue()
+    ordered = sorted(rows, key=lambda row: row[0])
+    assert taken(read(files, CRACK)) == [Reading("crack", DAY_S + row[0], {"displacement": row[1]}) for row in ordered]
