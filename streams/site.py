@@ -4,6 +4,7 @@ import hashlib
 import math
 import re
 import tomllib
+import unicodedata
 from dataclasses import dataclass
 from datetime import tzinfo
 from pathlib import Path
@@ -116,7 +117,8 @@ def load_site(path: Path) -> Site:
 
 
 def parse_site(text: str) -> Site:
-    table = _converted(tomllib.loads(text), _SiteTable, "")
+    # An accent saved apart from its letter looks the same, but would change topics, ids and model files.
+    table = _converted(tomllib.loads(unicodedata.normalize("NFC", text)), _SiteTable, "")
     _check_names([table.name])
     _check_names([*table.drivers, *table.stations])
     return Site(

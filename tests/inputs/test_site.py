@@ -1,4 +1,5 @@
 import re
+import unicodedata
 from datetime import UTC, timedelta
 
 import pytest
@@ -57,6 +58,11 @@ def test_a_file_saved_on_windows_is_the_same_site(tmp_path, encoding, newline):
     path = tmp_path / "site.toml"
     path.write_text(SITE, encoding=encoding, newline=newline)
     assert load_site(path) == parse_site(SITE)
+
+
+def test_accents_saved_apart_from_their_letters_give_the_same_names():
+    text = SITE.replace("north-cut", "Séchilienne").replace(".crack", '."tête"').replace(".rain", '."météo"')
+    assert parse_site(unicodedata.normalize("NFD", text)) == parse_site(text)
 
 
 @pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])
