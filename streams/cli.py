@@ -114,18 +114,32 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
+def _flush_output() -> None:
+    """Left to Python's exit, a closed pipe or a full disk would print an exception."""
+    try:
+        if sys.stdout:
+            sys.stdout.flush()
+    except OSError as problem:
+        # Python flushes standard output again on exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        problem.filename = "standard output"
+        raise
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A name that the terminal cannot show must not end the command.
         sys.stdout.reconfigure(errors="backslashreplace")
-    options = _parser().parse_args(arguments)
+    options = argparse.Namespace(run=None)
     try:
-        options.run(options)
+        try:
+            options = _parser().parse_args(arguments)
+            options.run(options)
+        finally:
+            _flush_output()
     except KeyboardInterrupt:
         return 130
     except BrokenPipeError:
-        # Python flushes standard output again on exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         # Only tail has done its job when its reader leaves. 141 is the shell's status for a broken pipe.
         return 0 if options.run is commands.tail else 141
     except (UserError, OSError) as problem:

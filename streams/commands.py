@@ -27,6 +27,8 @@ def replay(options: Namespace) -> None:
 
     report = options.out / "report.html"
     for output in (report, *(output_path(options.out, topic) for topic in OUTPUTS)):
+        if output.is_dir():
+            raise UserError(f"{output}: is a folder, where a file is to be written")
         for given in (options.site, *options.files):
             if output.exists() and output.samefile(given):
                 raise UserError(f"{given}: this input would be overwritten; choose another --out")

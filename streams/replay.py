@@ -35,12 +35,8 @@ def staged(folder: Path) -> Iterator[Path]:
         folder.mkdir(parents=True, exist_ok=True)
         with TemporaryDirectory(prefix=".partial-", dir=folder) as draft:
             yield Path(draft)
-            moves = {path: folder / path.name for path in Path(draft).iterdir()}
-            for target in moves.values():
-                if target.is_dir():
-                    raise UserError(f"{target}: is a folder, where a file is to be written")
-            for path, target in moves.items():
-                path.replace(target)
+            for path in list(Path(draft).iterdir()):
+                path.replace(folder / path.name)
     except FileExistsError:
         raise UserError(f"{folder}: is a file, not a folder") from None
     except OSError as problem:
