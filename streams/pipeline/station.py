@@ -24,11 +24,12 @@ StepObserver = Callable[[StationForecaster, StepValues], None]
 
 
 class _Motion(Stateful):
-    """State that follows readings. It depends on the station's axes alone."""
+    """The filters and detectors. Their state depends on the station's axes alone."""
 
     def __init__(self, axes: int, step_s: int):
         self.trackers = [AxisTracker() for _ in range(axes)]
         self.speed = SpeedDetector(step_s)
+        self.drift = [DriftDetector(step_s) for _ in range(axes)]
         # Positions count from each axis's first reading, so that an axis that joins late makes no jump.
         self.first_mm: list[float | None] = [None] * axes
         self.position_mm = [0.0] * axes
@@ -42,7 +43,6 @@ class _Steps(Stateful):
         self.open = OpenStep((3, axes))
         self.closed: int | None = None
         self.forecaster = forecaster
-        self.drift = [DriftDetector() for _ in range(axes)]
 
 
 class StationPipeline:
@@ -139,9 +139,11 @@ class StationPipeline:
 
     def _judge_drift(self, values: StepValues, time_s: float) -> list[Output]:
         drifts = {}
-        for index, (axis, detector) in enumerate(zip(self.layout.axes, self.steps.drift, strict=True)):
+        for index, (axis, detector) in enumerate(zip(self.layout.axes, self.motion.drift, strict=True)):
             if not np.isnan(values.clean_mm[index]):
-                detector.update(values.step, float(values.clean_mm[index]), float(values.resolution_mm[index]))
+                detector.update(
+                    values.step * self.site.step_s, float(values.clean_mm[index]), float(values.resolution_mm[index])
+                )
             if drift := detector.drift:
                 drifts[axis] = drift
-        return self.log.alarms.set(time_s, wording.drift_alarm(self.station, drifts, self.site.step_s))
+        return self.log.alarms.set(time_s, wording.drift_alarm(self.station, drifts))

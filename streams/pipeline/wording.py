@@ -22,14 +22,14 @@ def speed_alarm(station: Station, movement: Movement | None) -> Alarm:
     return Alarm("speed", "ground", movement.level, message)
 
 
-def drift_alarm(station: Station, drifts: dict[str, Drift], step_s: int) -> Alarm:
+def drift_alarm(station: Station, drifts: dict[str, Drift]) -> Alarm:
     # A reference stands on stable ground, so its slow drift points at the instrument.
     category = "sensor" if station.reference else "ground"
     if not drifts:
         return Alarm("drift", category, Level.NORMAL, f"{station.name} follows its long-run trend again.")
     axis, drift = max(drifts.items(), key=lambda item: abs(item[1].departure_mm))
     message = (
-        f"{station.name} has stayed off its long-run trend since {format_time(drift.since_step * step_s)}: "
+        f"{station.name} has stayed off its long-run trend since {format_time(drift.since_s)}: "
         f"{axis} is {_figure(abs(drift.departure_mm))} mm {'above' if drift.departure_mm > 0 else 'below'} it."
     )
     return Alarm("drift", category, Level.WATCH, message)

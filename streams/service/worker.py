@@ -44,7 +44,7 @@ class Settings:
 
 def run_worker(settings: Settings, sites: list[Site], trained: dict[str, dict[str, TrainedModels]]) -> None:
     logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s")
-    logging.getLogger("streams").setLevel(logging.INFO)
+    log.setLevel(logging.INFO)
     settings.data.mkdir(parents=True, exist_ok=True)
     for site in sites:
         log.info("Site %s: %d stations, %d with trained models", site.name, len(site.stations), len(trained[site.name]))

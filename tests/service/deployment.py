@@ -1,0 +1,129 @@
+"""Real workers, as processes, on topics of their own."""
+
+import asyncio
+import os
+import subprocess
+import sys
+import time
+import urllib.error
+import urllib.request
+import uuid
+
+from aiokafka import AIOKafkaProducer
+from prometheus_client.parser import text_string_to_metric_families
+
+from streams.cli import main
+from streams.kafka.clients import read_outputs
+from streams.records import OUTPUTS
+from streams.replay import read_output
+from tests.broker import free_port
+
+_DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+
+
+def eventually(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.2)
+    return found
+
+
+def replayed(folder):
+    return {topic: {record["id"]: record for record in read_output(folder, topic)} for topic in OUTPUTS}
+
+
+class Worker:
+    def __init__(self, arguments, folder):
+        self.port = free_port()
+        self.log = folder / f"worker-{self.port}.log"
+        # A worker must run where these are not installed.
+        absent = folder / "absent"
+        absent.mkdir(exist_ok=True)
+        for package in ("torch", "sklearn", "scipy", "matplotlib"):
+            (absent / f"{package}.py").write_text("raise ImportError('not installed')")
+        options = ["--port", self.port, "--data", folder / f"data-{self.port}"]
+        with self.log.open("w") as log:
+            self.process = subprocess.Popen(
+                [sys.executable, "-m", "streams", "serve", *map(str, [*arguments, *options])],
+                env=os.environ | {"PYTHONPATH": str(absent)},
+                stdout=log,
+                stderr=log,
+            )
+
+    def get(self, path):
+        assert self.process.poll() is None, self.log.read_text()
+        try:
+            with _DIRECT.open(f"http://127.0.0.1:{self.port}{path}", timeout=30) as response:
+                return response.status, response.read().decode()
+        except urllib.error.HTTPError as response:
+            return response.code, response.read().decode()
+        except OSError:
+            return None, ""
+
+    def when_ready(self):
+        eventually(lambda: self.get("/ready")[0] == 200)
+        return self
+
+    def metric(self, name, **labels):
+        families = text_string_to_metric_families(self.get("/metrics")[1])
+        samples = [sample for family in families for sample in family.samples if sample.name == name]
+        return sum(sample.value for sample in samples if labels.items() <= sample.labels.items())
+
+    def stop(self):
+        self.process.terminate()
+        return self.process.wait(60)
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+
+class Deployment:
+    def __init__(self, broker, folder):
+        self.broker = broker
+        self.folder = folder
+        self.prefix = f"test-{uuid.uuid4().hex[:8]}"
+        self.options = ["--broker", broker, "--prefix", self.prefix]
+        self.workers = []
+
+    def serve(self, *arguments):
+        self.workers.append(Worker([*arguments, *self.options], self.folder))
+        return self.workers[-1]
+
+    def send(self, site, *files):
+        assert main(["send", str(site), *map(str, files), *self.options]) == 0
+
+    def publish(self, topic, *messages):
+        async def publish():
+            async with AIOKafkaProducer(bootstrap_servers=self.broker) as producer:
+                for message in messages:
+                    await producer.send_and_wait(f"{self.prefix}.{topic}", message, key=b"gateway")
+
+        asyncio.run(publish())
+
+    def outputs(self):
+        """By topic and id. A record may come twice, but never with other content."""
+
+        async def read():
+            return [output async for output in read_outputs(self.broker, self.prefix, OUTPUTS)]
+
+        found = {topic: {} for topic in OUTPUTS}
+        for topic, record in asyncio.run(read()):
+            assert found[topic].setdefault(record["id"], record) == record
+        return found
+
+    def outputs_when(self, **counts):
+        def enough():
+            found = self.outputs()
+            return all(len(found[topic]) >= count for topic, count in counts.items()) and found
+
+        return eventually(enough)
+
+    def outputs_as_many_as(self, expected):
+        return self.outputs_when(**{topic: len(records) for topic, records in expected.items()})
+
+    def close(self):
+        for worker in self.workers:
+            worker.kill()
+            print(worker.log.read_text())

@@ -1,0 +1,40 @@
+from models.state import pack, unpack
+from streams.kafka.topics import Topics
+from streams.pipeline.site import Pipeline
+from streams.service.envelope import Arrival, Silence
+from streams.service.intake import Intake
+from tests.pipeline.sites import crack, of, site_of
+
+
+def intake(stored=None):
+    return Intake(Pipeline(site_of()), Topics("test"), unpack(pack(stored or {})))
+
+
+def arrival(offset, hours, stamp_s=100.0):
+    return Arrival("crack", 0, offset, stamp_s, crack(hours, 1.0).to_message())
+
+
+def test_what_is_sequenced_again_after_a_crash_is_neither_checked_nor_rejected():
+    first = intake()
+    assert all(first.take(arrival(offset, offset)) for offset in range(200))
+    second = intake(first.snapshot())
+    assert not any(second.take(arrival(offset, offset)) for offset in range(200))
+    assert of(second.take(arrival(200, 200)), "checks")
+
+
+def test_a_topic_that_is_made_anew_is_read_from_its_start():
+    running = intake()
+    running.take(arrival(50, 1))
+    assert of(running.take(arrival(0, 2, stamp_s=200.0)), "checks")
+
+
+def test_a_verdict_of_silence_is_void_once_a_reading_has_overtaken_it():
+    running = intake()
+    running.take(arrival(0, 1))
+    assert running.take(Silence(taken=0, stamp_s=100.0)) == []
+    assert of(running.take(Silence(taken=1, stamp_s=100.0)), "alarms", station=None, level="warning")
+
+
+def test_a_source_that_left_the_site_file_is_rejected_whole():
+    (record,) = of(intake().take(Arrival("gone", 0, 7, 100.0, b"{}")), "rejected")
+    assert (record["origin"], record["message"]) == ("test.cut.sensors.gone:0:7", "{}")

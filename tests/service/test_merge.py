@@ -1,0 +1,77 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from streams.readings import Reading
+from streams.service.merge import Lane, Merge
+from tests.models.slopes import seeded
+from tests.pipeline.sites import HOUR_S, START_S, site_of
+
+SITE = site_of()
+FIELDS = {"rain": "value", "crack": "displacement", "gnss": "east"}
+
+
+class Topics:
+    def __init__(self, **unread):
+        self.lanes = {source: Lane(source, 0, end_offset=unread.get(source, 0)) for source in reversed(FIELDS)}
+        self.merge = Merge(SITE, list(self.lanes.values()))
+
+    def receive(self, source, hours, clock_hours=1000, stamp_hours=0):
+        lane, time_s = self.lanes[source], START_S + hours * HOUR_S
+        message = Reading(source, time_s, {FIELDS[source]: 1.0}).to_message()
+        clock_s = START_S + clock_hours * HOUR_S
+        self.merge.receive(lane, lane.next_offset, START_S + stamp_hours * HOUR_S, message, clock_s)
+        return self.release(clock_hours)
+
+    def release(self, clock_hours):
+        released = self.merge.release(START_S + clock_hours * HOUR_S)
+        return [(arrival.source, arrival.offset, arrival.refusal is None) for _, arrival in released]
+
+
+@seeded
+@given(
+    hours=st.fixed_dictionaries({source: st.sets(st.integers(0, 12)).map(sorted) for source in FIELDS}),
+    dice=st.randoms(),
+)
+def test_a_backlog_comes_out_in_time_order_however_it_is_fetched(hours, dice):
+    topics = Topics(**{source: len(times) for source, times in hours.items()})
+    fetches = [source for source, times in hours.items() for _ in times]
+    dice.shuffle(fetches)
+    released = []
+    for source in fetches:
+        released += topics.receive(source, hours[source][topics.lanes[source].next_offset])
+    order = [(hours[source][offset], list(FIELDS).index(source)) for source, offset, _ in released]
+    assert order == sorted((hour, rank) for rank, source in enumerate(FIELDS) for hour in hours[source])
+
+
+def test_a_live_reading_does_not_wait_for_a_silent_neighbour():
+    assert Topics().receive("gnss", 5) == [("gnss", 0, True)]
+
+
+def test_a_reading_far_in_the_future_is_refused_at_once():
+    assert Topics().receive("crack", 24 * 40, clock_hours=0) == [("crack", 0, False)]
+
+
+def test_one_reading_ahead_of_the_clock_cannot_make_the_next_ones_late():
+    topics = Topics()
+    assert topics.receive("crack", 48, clock_hours=1) == []
+    assert topics.receive("crack", 2, clock_hours=2) == [("crack", 0, False), ("crack", 1, True)]
+
+
+def test_readings_that_stay_ahead_of_the_clock_are_believed():
+    topics = Topics()
+    assert topics.receive("crack", 48, clock_hours=1) == []
+    assert topics.receive("crack", 49, clock_hours=2) == [("crack", 0, True), ("crack", 1, True)]
+    assert topics.receive("crack", 50, clock_hours=3) == [("crack", 2, True)]
+
+
+def test_a_held_reading_goes_on_when_the_clock_catches_up():
+    topics = Topics()
+    assert topics.receive("crack", 48, clock_hours=1) == []
+    assert topics.release(48) == [("crack", 0, True)]
+
+
+@pytest.mark.parametrize("behind", ["clock_hours", "stamp_hours"])
+def test_one_clock_that_booted_years_behind_refuses_nothing(behind):
+    clocks = {"clock_hours": 5, "stamp_hours": 5, behind: -400_000}
+    assert Topics().receive("crack", 5, **clocks) == [("crack", 0, True)]
