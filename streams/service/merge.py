@@ -21,9 +21,7 @@ class Lane:
 
     source: str
     partition: int
-    # The first offset that has not been received, and the first that the broker did not have when last asked.
-    next_offset: int = 0
-    end_offset: int = 0
+    has_unread: bool = False
     queue: deque[tuple[float, Arrival]] = field(default_factory=deque)
     # A reading ahead of the clock, with how far ahead. The lane's next reading decides which of the two is wrong.
     doubted: tuple[float, float, Arrival] | None = None
@@ -33,7 +31,7 @@ class Lane:
 
     @property
     def is_awaited(self) -> bool:
-        return not self.queue and self.next_offset < self.end_offset
+        return not self.queue and self.has_unread
 
 
 class Merge:
@@ -43,9 +41,6 @@ class Merge:
         self.lanes = sorted(lanes, key=lambda lane: ranks.index(lane.source))
 
     def receive(self, lane: Lane, offset: int, stamp_s: float, message: bytes | None, clock_s: float) -> None:
-        if offset < lane.next_offset:
-            return
-        lane.next_offset = offset + 1
         kept = (message or b"")[:LARGEST_MESSAGE_BYTES]
         arrival = Arrival(lane.source, lane.partition, offset, stamp_s, kept)
         # Either the worker or the broker may have booted with its clock behind.

@@ -1,9 +1,19 @@
 """Asks the broker what it holds, on a connection of its own, since Faust's is parked in a long poll."""
 
+import asyncio
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from aiokafka import AIOKafkaConsumer, TopicPartition
 from faust.types import TP
+
+MESSAGES_PER_READ = 500
+
+
+class Delivery(NamedTuple):
+    offset: int
+    stamp_s: float
+    value: bytes | None
 
 
 class Probe:
@@ -15,24 +25,33 @@ class Probe:
             enable_auto_commit=False,
             auto_offset_reset="earliest",
             fetch_max_wait_ms=10,
-            max_partition_fetch_bytes=1024,
+            max_partition_fetch_bytes=64 * 1024,
             request_timeout_ms=10_000,
         )
+        self.reading = asyncio.Lock()
 
-    async def committed(self, partition: TP) -> int:
-        return await self.consumer.committed(TopicPartition(*partition)) or 0
+    async def start_offset(self, partition: TP) -> int:
+        """The committed offset, unless the topic has since become shorter than that."""
+        committed = await self.consumer.committed(TopicPartition(*partition)) or 0
+        return committed if committed <= (await self.ends([partition]))[partition] else 0
 
     async def ends(self, partitions: Iterable[TP]) -> dict[TP, int]:
         found = await self.consumer.end_offsets([TopicPartition(*partition) for partition in partitions])
         return {TP(*partition): offset for partition, offset in found.items()}
 
-    async def first_message_from(self, partition: TP, offset: int) -> int:
-        """Passes over offsets that hold no message: transaction markers, and what retention has deleted."""
+    async def read(self, partition: TP, start: int, end: int) -> tuple[list[Delivery], int]:
+        """The first messages from `start` and before `end`, and the offset to go on from.
+
+        That passes over offsets that hold no message: transaction markers, and what retention has deleted.
+        """
         own = TopicPartition(*partition)
-        self.consumer.assign([own])
-        try:
-            self.consumer.seek(own, offset)
-            messages = (await self.consumer.getmany(timeout_ms=50, max_records=1)).get(own)
-            return messages[0].offset if messages else await self.consumer.position(own)
-        finally:
-            self.consumer.unsubscribe()
+        async with self.reading:
+            self.consumer.assign([own])
+            try:
+                self.consumer.seek(own, start)
+                found = await self.consumer.getmany(timeout_ms=50, max_records=MESSAGES_PER_READ)
+                reached = min(end, await self.consumer.position(own))
+            finally:
+                self.consumer.unsubscribe()
+        messages = [message for message in found.get(own, []) if start <= message.offset < end]
+        return [Delivery(m.offset, m.timestamp / 1000, m.value) for m in messages], max(start, reached)

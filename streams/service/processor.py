@@ -9,22 +9,27 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 
-from faust.types import TP, StreamT
+from aiokafka.errors import KafkaError
+from faust.types import TP, Message, StreamT
 
 from models.forecasters.trained import TrainedModels
 from streams import records
 from streams.kafka.topics import home_partition
 from streams.pipeline.site import Pipeline
 from streams.service.checkpoints import Checkpoints
+from streams.service.cursor import Cursor
 from streams.service.envelope import Silence, decode_envelope, encode_envelope
 from streams.service.intake import Intake
 from streams.service.link import Deliveries, Link
 from streams.service.metrics import BROKER_TO_OUTPUT, RECORDS, timed
+from streams.service.probe import Delivery, Probe
 from streams.site import Site
 
 # A checkpoint follows whichever comes first. What came after the last one is worked through again after a crash.
 CHECKPOINT_EVERY_S = 60.0
 CHECKPOINT_EVERY_MESSAGES = 2000
+# After this long without a message from Faust, the broker is asked whether there really is none.
+IDLE_AFTER_S = 2.0
 
 
 @dataclass
@@ -32,15 +37,20 @@ class _Tenure:
     """The site's time on this worker, from one rebalance to the next."""
 
     intake: Intake
+    cursor: Cursor | None = None
     unsaved: int = 0
     next_offset: int = 0
     saved_at: float = field(default_factory=time.monotonic)
+    advanced_at: float = field(default_factory=time.monotonic)
     heard_at: float = field(default_factory=time.monotonic)
 
 
 class Processor:
-    def __init__(self, link: Link, site: Site, trained: dict[str, TrainedModels], encode: Callable[[object], bytes]):
+    def __init__(
+        self, link: Link, probe: Probe, site: Site, trained: dict[str, TrainedModels], encode: Callable[[object], bytes]
+    ):
         self.link = link
+        self.probe = probe
         self.site = site
         self.trained = trained
         self.encode = encode
@@ -64,15 +74,14 @@ class Processor:
     async def consume(self, stream: StreamT) -> None:
         async for event in stream.events():
             if tenure := self.tenure:
-                async with self.handling:
-                    await self._handle(tenure, event.message.value)
-                    tenure.next_offset = event.message.offset + 1
-                    tenure.unsaved += 1
+                await self._advance(tenure, event.message)
 
     async def run(self) -> None:
         while True:
             await asyncio.sleep(1)
             if tenure := self.tenure:
+                if time.monotonic() - tenure.advanced_at >= IDLE_AFTER_S:
+                    await self._advance(tenure, None)
                 await self._watch_for_silence(tenure)
                 if (
                     tenure.unsaved >= CHECKPOINT_EVERY_MESSAGES
@@ -92,6 +101,30 @@ class Processor:
             await self.deliveries.confirm()
             if await self.checkpoints.save(entries, lambda: self.tenure is tenure):
                 await self.link.commit({self.partition: offset})
+
+    async def _advance(self, tenure: _Tenure, message: Message | None) -> None:
+        async with self.handling:
+            try:
+                deliveries = await self._fetch(tenure, message)
+            except KafkaError:
+                # The cursor has not moved, so the next call fetches them. The sequencer reports the outage.
+                return
+            for delivery in deliveries:
+                if self.tenure is not tenure:
+                    return
+                await self._handle(tenure, delivery.value)
+                tenure.next_offset = delivery.offset + 1
+                tenure.unsaved += 1
+            if message or not deliveries:
+                tenure.advanced_at = time.monotonic()
+
+    async def _fetch(self, tenure: _Tenure, message: Message | None) -> list[Delivery]:
+        cursor = tenure.cursor or Cursor(self.probe, self.partition, await self.probe.start_offset(self.partition))
+        tenure.cursor = cursor
+        if message:
+            return await cursor.through(message)
+        cursor.end_offset = (await self.probe.ends([self.partition]))[self.partition]
+        return await cursor.catch_up() if cursor.has_unread else []
 
     async def _handle(self, tenure: _Tenure, data: bytes | None) -> None:
         try:

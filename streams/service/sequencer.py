@@ -6,6 +6,7 @@ Which of two live topics is read first is chance. Writing the order down lets th
 import asyncio
 import logging
 import time
+from collections import deque
 from collections.abc import Iterable
 from contextlib import suppress
 
@@ -13,17 +14,18 @@ from aiokafka.errors import KafkaError
 from faust.types import TP, Message, StreamT
 
 from streams.kafka.topics import home_partition
+from streams.service.cursor import Cursor
 from streams.service.envelope import encode_envelope
 from streams.service.link import Deliveries, Link
 from streams.service.merge import Lane, Merge
 from streams.service.metrics import timed
-from streams.service.probe import Probe
+from streams.service.probe import Delivery, Probe
 from streams.site import Site
 
 # Fetching pauses for a lane that is this far ahead of the others, which bounds memory on a backlog.
 FULL_LANE = 2000
 COMMIT_EVERY_S = 5.0
-# A lane that is awaited for this long may have nothing but markers left.
+# A lane that is awaited for this long is read without Faust: it may have nothing but markers left.
 PATIENCE_S = 0.1
 
 log = logging.getLogger(__name__)
@@ -33,7 +35,8 @@ class _Assignment:
     """The sequencer's state from one rebalance to the next. After each, reading restarts at the committed offsets."""
 
     def __init__(self) -> None:
-        self.inbox: list[Message] = []
+        self.inbox: deque[Message] = deque()
+        self.cursors: dict[TP, Cursor] = {}
         self.lanes: dict[TP, Lane] = {}
         self.merges: dict[str, Merge] = {}
         self.awaited_since: dict[TP, float] = {}
@@ -78,13 +81,13 @@ class Sequencer:
             if not (assignment := self.assignment):
                 continue
             try:
-                messages = await self._survey(assignment)
+                await self._survey(assignment)
             except KafkaError as problem:
                 log.warning("The broker does not answer: %s", problem)
                 await asyncio.sleep(1)
                 self.woken.set()
                 continue
-            await self._release(assignment, messages)
+            await self._release(assignment)
             if time.monotonic() - self.committed_at >= COMMIT_EVERY_S:
                 await self.commit()
 
@@ -95,49 +98,45 @@ class Sequencer:
             await self.deliveries.confirm()
             await self.link.commit(offsets)
 
-    async def _survey(self, assignment: _Assignment) -> list[Message]:
-        """Learn where the topics end, and take the messages that came before asking.
+    async def _survey(self, assignment: _Assignment) -> None:
+        """Take in the messages at hand, and only then ask where the topics end.
 
-        Whatever was published before one of those is then known to exist.
+        Whatever was published before one of those messages is then known to exist.
         """
         if not assignment.lanes:
             await self._open_lanes(assignment, self.link.app.consumer.assignment())
-        count = len(assignment.inbox)
-        if assignment.lanes:
-            for partition, end in (await self.probe.ends(assignment.lanes)).items():
-                assignment.lanes[partition].end_offset = end
-        else:
-            # Another worker has the sensor topics. Ask all the same, for readiness.
-            await self.probe.ends([TP(next(iter(self.sources)), 0)])
-        self.broker_answered_at = time.monotonic()
+        for _ in range(len(assignment.inbox)):
+            message = assignment.inbox.popleft()
+            self._receive(assignment, message.tp, await assignment.cursors[message.tp].through(message))
         for partition, since in assignment.awaited_since.items():
-            if time.monotonic() - since >= PATIENCE_S and all(message.tp != partition for message in assignment.inbox):
-                lane = assignment.lanes[partition]
-                lane.next_offset = await self.probe.first_message_from(partition, lane.next_offset)
+            if time.monotonic() - since >= PATIENCE_S and not assignment.lanes[partition].queue:
+                self._receive(assignment, partition, await assignment.cursors[partition].catch_up())
                 assignment.awaited_since[partition] = time.monotonic()
-        messages, assignment.inbox = assignment.inbox[:count], assignment.inbox[count:]
-        return messages
+        # Where another worker has the sensor topics, ask all the same, for readiness.
+        ends = await self.probe.ends(assignment.lanes or [TP(next(iter(self.sources)), 0)])
+        self.broker_answered_at = time.monotonic()
+        for partition, cursor in assignment.cursors.items():
+            cursor.end_offset = ends[partition]
+            assignment.lanes[partition].has_unread = cursor.has_unread
 
     async def _open_lanes(self, assignment: _Assignment, partitions: Iterable[TP]) -> None:
-        lanes = {
-            partition: Lane(
-                self.sources[partition.topic][1], partition.partition, await self.probe.committed(partition)
-            )
+        assignment.cursors = {
+            partition: Cursor(self.probe, partition, await self.probe.start_offset(partition))
             for partition in sorted(partitions)
             if partition.topic in self.sources
         }
+        assignment.lanes = {tp: Lane(self.sources[tp.topic][1], tp.partition) for tp in assignment.cursors}
         for name, site in {site.name: site for site, _ in self.sources.values()}.items():
-            own = [lane for partition, lane in lanes.items() if self.sources[partition.topic][0] is site]
+            own = [lane for partition, lane in assignment.lanes.items() if self.sources[partition.topic][0] is site]
             assignment.merges[name] = Merge(site, own)
-        assignment.lanes = lanes
 
-    async def _release(self, assignment: _Assignment, messages: list[Message]) -> None:
-        for message in messages:
+    def _receive(self, assignment: _Assignment, partition: TP, deliveries: list[Delivery]) -> None:
+        merge = assignment.merges[self.sources[partition.topic][0].name]
+        for delivery in deliveries:
             with timed("decode"):
-                merge = assignment.merges[self.sources[message.topic][0].name]
-                merge.receive(
-                    assignment.lanes[message.tp], message.offset, message.timestamp, message.value, time.time()
-                )
+                merge.receive(assignment.lanes[partition], *delivery, time.time())
+
+    async def _release(self, assignment: _Assignment) -> None:
         for merge in assignment.merges.values():
             topic, home = self.link.topics.ordered(merge.site), home_partition(merge.site)
             for lane, arrival in merge.release(time.time()):

@@ -82,9 +82,10 @@ class Worker:
         self.app = _faust_app(settings)
         producer = AIOKafkaProducer(bootstrap_servers=settings.broker, enable_idempotence=True)
         self.link = Link(self.app, producer, Topics(settings.prefix))
-        self.sequencer = Sequencer(self.link, Probe(settings.broker, settings.prefix), sites)
+        self.probe = Probe(settings.broker, settings.prefix)
+        self.sequencer = Sequencer(self.link, self.probe, sites)
         self.processors = [
-            Processor(self.link, site, trained[site.name], ENCODERS[settings.encoding]) for site in sites
+            Processor(self.link, self.probe, site, trained[site.name], ENCODERS[settings.encoding]) for site in sites
         ]
         self.parts: list[Sequencer | Processor] = [self.sequencer, *self.processors]
         self.connected = False
@@ -124,7 +125,7 @@ class Worker:
                 await asyncio.sleep(3)
         self.sequencer.broker_answered_at = time.monotonic()
         await self.link.producer.start()
-        await self.sequencer.probe.consumer.start()
+        await self.probe.consumer.start()
         await self.app.start()
         async with asyncio.TaskGroup() as tasks:
             for part in self.parts:
@@ -142,7 +143,7 @@ class Worker:
         await asyncio.wait([work])
         if self.app.started:
             await self.app.stop()
-        await self.sequencer.probe.consumer.stop()
+        await self.probe.consumer.stop()
         await self.link.producer.stop()
 
     def _add_agent(self, name: str, topic: TopicT, consume: Callable[[StreamT], Awaitable[None]]) -> None:

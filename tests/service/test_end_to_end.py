@@ -2,6 +2,9 @@
 
 import asyncio
 import json
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import msgpack
 import pytest
@@ -9,7 +12,7 @@ from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
 
 from streams import simulate
 from streams.cli import main
-from streams.times import parse_time
+from streams.times import format_time, parse_time
 from tests.broker import free_port
 from tests.service.deployment import Deployment, eventually, replayed
 
@@ -87,6 +90,35 @@ def test_a_stop_and_a_kill_change_nothing(deployment, demo, tmp_path):
     second.kill()
     serve_rows(1080, None)
     assert deployment.outputs_as_many_as(replayed(demo)) == replayed(demo)
+
+
+def test_restarts_under_a_live_gateway_lose_nothing(deployment, site, tmp_path):
+    times, stopping = [], threading.Event()
+
+    async def gateway():
+        async with AIOKafkaProducer(bootstrap_servers=deployment.broker) as producer:
+            while not stopping.is_set():
+                times.append(format_time(1.7e9 + 60 * len(times)))
+                value = json.dumps({"time": times[-1], "displacement": len(times)}).encode()
+                for station in "ab":
+                    await producer.send_and_wait(f"{deployment.prefix}.cut.sensors.{station}", value)
+                await asyncio.sleep(0.02)
+
+    worker = deployment.serve(site).when_ready()
+    with ThreadPoolExecutor() as pool:
+        sending = pool.submit(asyncio.run, gateway())
+        try:
+            for _ in range(5):
+                time.sleep(1.5)
+                assert worker.stop() == 0
+                worker = deployment.serve(site).when_ready()
+        finally:
+            stopping.set()
+        sending.result()
+    readings = tmp_path / "readings.csv"
+    readings.write_text("time,a,b\n" + "".join(f"{at},{mm},{mm}\n" for mm, at in enumerate(times, 1)))
+    assert main(["replay", str(site), str(readings), "--out", str(tmp_path), "--no-report"]) == 0
+    assert deployment.outputs_as_many_as(replayed(tmp_path)) == replayed(tmp_path)
 
 
 def test_bad_messages_are_rejected_and_the_stream_goes_on(deployment, site):

@@ -13,14 +13,17 @@ FIELDS = {"rain": "value", "crack": "displacement", "gnss": "east"}
 
 class Topics:
     def __init__(self, **unread):
-        self.lanes = {source: Lane(source, 0, end_offset=unread.get(source, 0)) for source in reversed(FIELDS)}
+        self.lanes = {source: Lane(source, 0, bool(unread.get(source))) for source in reversed(FIELDS)}
+        self.ends, self.offsets = unread, dict.fromkeys(FIELDS, 0)
         self.merge = Merge(SITE, list(self.lanes.values()))
 
     def receive(self, source, hours, clock_hours=1000, stamp_hours=0):
         lane, time_s = self.lanes[source], START_S + hours * HOUR_S
         message = Reading(source, time_s, {FIELDS[source]: 1.0}).to_message()
         clock_s = START_S + clock_hours * HOUR_S
-        self.merge.receive(lane, lane.next_offset, START_S + stamp_hours * HOUR_S, message, clock_s)
+        self.merge.receive(lane, self.offsets[source], START_S + stamp_hours * HOUR_S, message, clock_s)
+        self.offsets[source] += 1
+        lane.has_unread = self.offsets[source] < self.ends.get(source, 0)
         return self.release(clock_hours)
 
     def release(self, clock_hours):
@@ -39,7 +42,7 @@ def test_a_backlog_comes_out_in_time_order_however_it_is_fetched(hours, dice):
     dice.shuffle(fetches)
     released = []
     for source in fetches:
-        released += topics.receive(source, hours[source][topics.lanes[source].next_offset])
+        released += topics.receive(source, hours[source][topics.offsets[source]])
     order = [(hours[source][offset], list(FIELDS).index(source)) for source, offset, _ in released]
     assert order == sorted((hour, rank) for rank, source in enumerate(FIELDS) for hour in hours[source])
 
