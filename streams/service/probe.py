@@ -20,15 +20,25 @@ class Probe:
     def __init__(self, broker: str, group: str):
         # It reads the group's offsets, and never joins or commits.
         self.consumer = AIOKafkaConsumer(
+            bootstrap_servers=broker, group_id=group, enable_auto_commit=False, request_timeout_ms=10_000
+        )
+        # Without a group, since aiokafka's group coordinator can die when the assignment changes under it.
+        self.reader = AIOKafkaConsumer(
             bootstrap_servers=broker,
-            group_id=group,
-            enable_auto_commit=False,
             auto_offset_reset="earliest",
             fetch_max_wait_ms=10,
             max_partition_fetch_bytes=64 * 1024,
             request_timeout_ms=10_000,
         )
         self.reading = asyncio.Lock()
+
+    async def start(self) -> None:
+        await self.consumer.start()
+        await self.reader.start()
+
+    async def stop(self) -> None:
+        await self.consumer.stop()
+        await self.reader.stop()
 
     async def start_offset(self, partition: TP) -> int:
         """The committed offset, unless the topic has since become shorter than that."""
@@ -46,12 +56,12 @@ class Probe:
         """
         own = TopicPartition(*partition)
         async with self.reading:
-            self.consumer.assign([own])
+            self.reader.assign([own])
             try:
-                self.consumer.seek(own, start)
-                found = await self.consumer.getmany(timeout_ms=50, max_records=MESSAGES_PER_READ)
-                reached = min(end, await self.consumer.position(own))
+                self.reader.seek(own, start)
+                found = await self.reader.getmany(timeout_ms=50, max_records=MESSAGES_PER_READ)
+                reached = min(end, await self.reader.position(own))
             finally:
-                self.consumer.unsubscribe()
+                self.reader.pause(own)
         messages = [message for message in found.get(own, []) if start <= message.offset < end]
         return [Delivery(m.offset, m.timestamp / 1000, m.value) for m in messages], max(start, reached)

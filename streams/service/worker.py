@@ -125,7 +125,7 @@ class Worker:
                 await asyncio.sleep(3)
         self.sequencer.broker_answered_at = time.monotonic()
         await self.link.producer.start()
-        await self.probe.consumer.start()
+        await self.probe.start()
         await self.app.start()
         async with asyncio.TaskGroup() as tasks:
             for part in self.parts:
@@ -143,7 +143,7 @@ class Worker:
         await asyncio.wait([work])
         if self.app.started:
             await self.app.stop()
-        await self.probe.consumer.stop()
+        await self.probe.stop()
         await self.link.producer.stop()
 
     def _add_agent(self, name: str, topic: TopicT, consume: Callable[[StreamT], Awaitable[None]]) -> None:

@@ -17,12 +17,15 @@ def test_messages_come_once_and_in_order_whatever_faust_delivers(deployment):
     async def read():
         probe, found = Probe(deployment.broker, deployment.prefix), []
         cursor = Cursor(probe, TP(f"{deployment.prefix}.numbers", 0), 0)
-        async with probe.consumer:
+        await probe.start()
+        try:
             for offset in (2, 3, 1, 3, 650, 40, 651):
                 found += await cursor.through(SimpleNamespace(offset=offset, timestamp=0.0, value=values[offset]))
             cursor.end_offset = len(values)
             while cursor.has_unread:
                 found += await cursor.catch_up()
+        finally:
+            await probe.stop()
         return [(delivery.offset, delivery.value) for delivery in found]
 
     assert asyncio.run(read()) == list(enumerate(values))
