@@ -9,6 +9,8 @@ RAIN_MEMORY_DAYS = 7
 SUMMED_KINDS = ("rain", "snowmelt")
 # Below any instrument's resolution; keeps ratios finite on a record that never changes.
 TINY_MM = 1e-6
+# Leaves room for Earth-centred coordinates in mm.
+LARGEST_VALUE = 1e10
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,10 @@
 """Snapshots of online state, and their encoding as msgpack."""
 
 from collections import deque
-from typing import Any
+from typing import Any, ClassVar
 
 import msgpack
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
@@ -18,19 +19,26 @@ class Stateful:
     the stored format, so renaming one needs a migration.
     """
 
+    # The types of the attributes that hold msgspec structs.
+    STRUCTS: ClassVar[dict[str, Any]] = {}
+
     def snapshot(self) -> dict[str, Any]:
         return {name: _plain(value) for name, value in vars(self).items() if not name.startswith("_")}
 
     def restore(self, state: dict[str, Any]) -> None:
         """Load a snapshot into an object that was built with the same arguments."""
         for name, fresh in list(vars(self).items()):
-            if not name.startswith("_"):
+            if name in self.STRUCTS:
+                setattr(self, name, msgspec.convert(state[name], self.STRUCTS[name]))
+            elif not name.startswith("_"):
                 setattr(self, name, _revived(fresh, state[name]))
 
 
 def _plain(value: Any) -> Any:
     if isinstance(value, Stateful):
         return value.snapshot()
+    if isinstance(value, msgspec.Struct):
+        return _plain(list(msgspec.structs.astuple(value)))
     if isinstance(value, list | deque):
         return [_plain(item) for item in value]
     if isinstance(value, dict):

@@ -60,6 +60,7 @@ def _parser() -> argparse.ArgumentParser:
         if files:
             added.add_argument("site", type=Path, metavar="SITE", help="the site file")
             added.add_argument("files", type=Path, nargs="+", metavar="FILE", help="CSV files of readings")
+            added.add_argument("--maintenance", type=Path, metavar="FILE", help="a CSV file of maintenance notices")
         if kafka:
             prefix = _matching(r"[A-Za-z0-9][A-Za-z0-9._-]{0,59}", "up to 60 letters, digits, dots, _ and -")
             added.add_argument(
@@ -104,7 +105,16 @@ def _parser() -> argparse.ArgumentParser:
     for reader in (replay, serve):
         reader.add_argument("--models", type=Path, metavar="DIR", help="as written by train")
 
-    command(commands.send, files=True, kafka=True)
+    send = command(commands.send, files=True, kafka=True)
+    send.add_argument("--partial", action="store_true", help="the files need not have all of the site's columns")
+
+    notice = command(commands.maintenance, kafka=True)
+    notice.add_argument("site", type=Path, metavar="SITE", help="the site file")
+    notice.add_argument("station", metavar="STATION", help="as named in the site file")
+    notice.add_argument("--at", required=True, metavar="TIME", help="when the work began: ISO 8601, or now")
+    notice.add_argument("--until", metavar="TIME", help="when it ends, at most a day later; no reading counts before")
+    notice.add_argument("--relearn", action="store_true", help="also forget the station's usual movement")
+    notice.add_argument("--note", metavar="TEXT", help="one line for the alarm's message")
 
     tail = command(commands.tail, kafka=True)
     tail.add_argument("--topic", choices=OUTPUTS, action="append", help="only this one; may be repeated")

@@ -3,10 +3,12 @@
 import asyncio
 import math
 import sys
+import time
 from argparse import Namespace
 
 from streams.errors import Refused, UserError
 from streams.files import FileReadings
+from streams.maintenance import notice_from, read_notices
 from streams.model_files import load_models
 from streams.records import ENCODERS, OUTPUTS
 from streams.site import load_site, slug
@@ -29,16 +31,17 @@ def replay(options: Namespace) -> None:
     for output in (report, *(output_path(options.out, topic) for topic in OUTPUTS)):
         if output.is_dir():
             raise UserError(f"{output}: is a folder, where a file is to be written")
-        for given in (options.site, *options.files):
+        for given in filter(None, (options.site, options.maintenance, *options.files)):
             if output.exists() and output.samefile(given):
                 raise UserError(f"{given}: this input would be overwritten; choose another --out")
     site = load_site(options.site)
     trained = load_models(options.models, [site])[site.name]
     readings = FileReadings(site, options.files)
     readings.require_all_columns()
+    notices = read_notices(site, options.maintenance)
     pipeline = Pipeline(site, trained)
     with staged(options.out) as draft:
-        counts = write_outputs(replay(pipeline, readings), draft)
+        counts = write_outputs(replay(pipeline, readings, notices), draft)
         if not options.no_report:
             from streams.report import write_report
 
@@ -74,7 +77,7 @@ def train(options: Namespace) -> None:
     readings = FileReadings(site, options.files)
     readings.require_all_columns()
     _list_unreadable(readings)
-    train(site, readings, options.models, until_s, options.size, options.seed)
+    train(site, readings, options.models, until_s, options.size, options.seed, read_notices(site, options.maintenance))
 
 
 def serve(options: Namespace) -> None:
@@ -92,15 +95,37 @@ def serve(options: Namespace) -> None:
 
 def send(options: Namespace) -> None:
     """Publish files of readings to the sensor topics."""
-    from streams.kafka.clients import send_readings
+    from streams.kafka.clients import send_notices, send_readings
 
     site = load_site(options.site)
     readings = FileReadings(site, options.files)
+    if not options.partial:
+        try:
+            readings.require_all_columns()
+        except UserError as problem:
+            raise UserError(f"{problem}. To send the rest without it, add --partial") from None
+    if notices := read_notices(site, options.maintenance):
+        asyncio.run(send_notices(options.broker, options.prefix, site, notices))
     asyncio.run(send_readings(options.broker, options.prefix, site, readings))
     print(f"Sent {len(readings):,} readings")
     if readings.rejected:
         _list_unreadable(readings)
         raise UserError(f"{len(readings.rejected):,} rows or cells could not be read and were not sent")
+
+
+def maintenance(options: Namespace) -> None:
+    """Say that an instrument was reset or replaced, so that its jump is rebased."""
+    from streams.kafka.clients import send_notices
+
+    site = load_site(options.site)
+    at = format_time(round(time.time())) if options.at == "now" else options.at
+    fields = {"time": at} | {name: getattr(options, name) for name in ("station", "until", "relearn", "note")}
+    try:
+        notice = notice_from(site, fields)
+    except Refused as refusal:
+        raise UserError(str(refusal)) from None
+    asyncio.run(send_notices(options.broker, options.prefix, site, [notice]))
+    print(f"Sent a maintenance notice for {notice.station} at {format_time(notice.time_s)}")
 
 
 def tail(options: Namespace) -> None:

@@ -77,16 +77,16 @@ class FileReadings:
                 raise UserError(f"{source.name}: no file's name matches files = {source.files!r}")
             names = [name for header in headers for name in header]
             for column in source.columns.values():
-                if _composed(column) not in names:
+                if composed(column) not in names:
                     where = ", ".join(str(path) for path in self._headers if _belongs(path, source))
                     raise UserError(f"{where}: no column {column!r} for {source.name}; {_nearest(column, names)}")
 
     def _read(self, number: int, path: Path) -> None:
-        with closing(_rows(path)) as rows:
+        with closing(csv_rows(path)) as rows:
             first = next(rows, None)
             if first is None:
                 raise UserError(f"{path}: the file is empty")
-            header = self._headers[path] = [_composed(name) for name in first.cells]
+            header = self._headers[path] = [composed(name) for name in first.cells]
             lowered = [name.lower() for name in header]
             if lowered.count("time") != 1:
                 raise UserError(
@@ -100,12 +100,12 @@ class FileReadings:
     def _find_columns(self, path: Path, header: list[str]) -> dict[int, dict[str, int]]:
         """For each source's rank, the index of each of its fields."""
         owners = {rank: source for rank, source in enumerate(self._sources) if _belongs(path, source)}
-        known = {_composed(column) for source in self._sources for column in source.columns.values()}
+        known = {composed(column) for source in self._sources for column in source.columns.values()}
         spare = {name.casefold(): name for name in header if name not in known and name.lower() != "time"}
         wanted: dict[int, dict[str, int]] = {}
         for rank, source in owners.items():
             for field, written in source.columns.items():
-                column = _composed(written)
+                column = composed(written)
                 if header.count(column) > 1:
                     raise UserError(f"{path}: two columns are called {column!r}")
                 if column in header:
@@ -124,7 +124,7 @@ class FileReadings:
         """Why nothing is taken from a file."""
         sources = [*self.site.stations.values(), *self.site.drivers.values()]
         owners = [source for source in sources if _belongs(path, source)]
-        barred = [source for source in sources if set(map(_composed, source.columns.values())) & set(header)]
+        barred = [source for source in sources if set(map(composed, source.columns.values())) & set(header)]
         if barred or not owners:
             patterns = (f"{source.files!r} of {source.name}" for source in barred or sources)
             return f"its name does not match files = {' or '.join(patterns)}"
@@ -160,7 +160,7 @@ class FileReadings:
                 self._rows.extend([time_s, rank, file, line, *values, *[math.nan] * (_MOST_FIELDS - len(values))])
 
 
-def _rows(path: Path) -> Generator[_Row, None, None]:
+def csv_rows(path: Path) -> Generator[_Row, None, None]:
     """The rows that are not blank."""
     held: list[str] = []
 
@@ -183,7 +183,7 @@ def _rows(path: Path) -> Generator[_Row, None, None]:
             raise UserError(f"{path}:{line}: not valid CSV ({problem}); check this row's quotes") from None
 
 
-def _composed(name: str) -> str:
+def composed(name: str) -> str:
     """An accent may be saved as part of its letter or after it."""
     return unicodedata.normalize("NFC", name.strip())
 
@@ -196,7 +196,7 @@ def _value(source: Source, field: str, cell: str) -> float:
 
 
 def _belongs(path: Path, source: Source) -> bool:
-    return source.files is None or fnmatchcase(_composed(path.name), _composed(source.files))
+    return source.files is None or fnmatchcase(composed(path.name), composed(source.files))
 
 
 def _nearest(column: str, names: list[str]) -> str:

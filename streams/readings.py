@@ -8,14 +8,12 @@ from datetime import datetime, tzinfo
 import msgpack
 import msgspec
 
-from models.layout import SUMMED_KINDS
+from models.layout import LARGEST_VALUE, SUMMED_KINDS
 from streams.errors import Refused, brief
 from streams.site import Driver, Source
 from streams.times import format_time, parse_time
 
 LARGEST_MESSAGE_BYTES = 16_384
-# Leaves room for Earth-centred coordinates in mm.
-LARGEST_VALUE = 1e10
 _MSGPACK_MAP_HEADS = frozenset([*range(0x80, 0x90), 0xDE, 0xDF])
 
 
@@ -31,13 +29,8 @@ class Reading:
 
 
 def decode(source: Source, message: bytes | None, zone: tzinfo) -> Reading:
-    fields = _fields(message)
-    time = fields.get("time")
-    if isinstance(time, datetime):
-        time = time.isoformat()
-    if not isinstance(time, str):
-        raise Refused("no time" if time is None else f"time {brief(time)} is not ISO 8601 text")
-    time_s = parse_time(time, zone)
+    fields = message_fields(message)
+    time_s = time_field(fields, "time", zone)
     given = [field for field in source.columns if fields.get(field) is not None]
     if not given:
         raise Refused(f"no value for {' or '.join(source.columns)}")
@@ -54,7 +47,16 @@ def checked(source: Source, field: str, value: object) -> float:
     return float(value)
 
 
-def _fields(message: bytes | None) -> Mapping[str, object]:
+def time_field(fields: Mapping[str, object], name: str, zone: tzinfo) -> float:
+    time = fields.get(name)
+    if isinstance(time, datetime):
+        time = time.isoformat()
+    if not isinstance(time, str):
+        raise Refused(f"no {name}" if time is None else f"{name} {brief(time)} is not ISO 8601 text")
+    return parse_time(time, zone)
+
+
+def message_fields(message: bytes | None) -> Mapping[str, object]:
     if not message:
         raise Refused("empty message")
     if len(message) > LARGEST_MESSAGE_BYTES:

@@ -1,7 +1,8 @@
-"""The records of the four outputs."""
+"""The records of the outputs."""
 
 import base64
 import hashlib
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, NamedTuple
@@ -9,16 +10,18 @@ from typing import Any, NamedTuple
 import msgpack
 import msgspec
 
+from models.alarms.acceleration import Failure
 from models.alarms.levels import Level
 from models.forecasters.station import AxisForecast
 from models.signal.tracker import Estimate
 from models.state import Array
+from streams.kinds import KINDS
 from streams.site import slug
 from streams.times import format_time
 
-OUTPUTS = ("forecasts", "checks", "alarms", "rejected")
+OUTPUTS = ("forecasts", "checks", "alarms", "sampling", "rejected")
 ENCODERS = {"json": msgspec.json.encode, "msgpack": msgpack.packb}
-GOOD, NOT_EVALUATED, SUSPECT = 1, 2, 3
+GOOD, NOT_EVALUATED, SUSPECT, FAIL = 1, 2, 3, 4
 # A tenth of a micrometre.
 _DECIMALS = 4
 
@@ -33,15 +36,16 @@ class Output(NamedTuple):
 @dataclass(frozen=True)
 class Alarm:
     kind: str
-    category: str
     level: Level
     message: str
+    failure: Failure | None = None
 
 
 @dataclass(frozen=True)
 class AxisCheck:
     reading_mm: float
-    estimate: Estimate
+    # None for a reading that was not used.
+    estimate: Estimate | None
     # The mean, low and high that were last published for the reading's step.
     forecast_mm: list[float] | None
 
@@ -68,17 +72,22 @@ def forecast(site: str, station: str, time_s: float, axes: dict[str, AxisForecas
     return Output("forecasts", _head(site, station, time_s, "forecast") | {"axes": by_axis})
 
 
-def check(site: str, station: str, time_s: float, axes: dict[str, AxisCheck]) -> Output:
+def check(site: str, station: str, time_s: float, axes: dict[str, AxisCheck], faults: list[str]) -> Output:
     estimates = [axis.estimate for axis in axes.values()]
-    reasons = sorted({estimate.doubt for estimate in estimates if estimate.doubt})
-    flag = SUSPECT if reasons else GOOD if all(estimate.z is not None for estimate in estimates) else NOT_EVALUATED
+    reasons = sorted({*faults, *(estimate.doubt for estimate in estimates if estimate and estimate.doubt)})
+    if "range" in reasons:
+        flag = FAIL
+    elif reasons and "maintenance" not in reasons:
+        flag = SUSPECT
+    else:
+        flag = GOOD if all(estimate and estimate.z is not None for estimate in estimates) else NOT_EVALUATED
     by_axis = {
         name: {
             "reading": _rounded(axis.reading_mm),
-            "filtered": _rounded(axis.estimate.filtered_mm),
-            "speed_mm_per_day": _rounded(axis.estimate.speed_mm_per_day),
-            "expected": _rounded(axis.estimate.expected_mm),
-            "z": _rounded(axis.estimate.z),
+            "filtered": axis.estimate and _rounded(axis.estimate.filtered_mm),
+            "speed_mm_per_day": axis.estimate and _rounded(axis.estimate.speed_mm_per_day),
+            "expected": axis.estimate and _rounded(axis.estimate.expected_mm),
+            "z": axis.estimate and _rounded(axis.estimate.z),
             "forecast": axis.forecast_mm
             and dict(zip(("mean", "low", "high"), map(_rounded, axis.forecast_mm), strict=True)),
         }
@@ -89,10 +98,18 @@ def check(site: str, station: str, time_s: float, axes: dict[str, AxisCheck]) ->
 
 def alarm(site: str, station: str | None, time_s: float, change: Alarm, serial: int) -> Output:
     """`serial` counts the source's alarms, since two readings of one time can each change the same alarm."""
-    level = change.level.name.lower()
-    fields = {"kind": change.kind, "category": change.category, "level": level, "message": change.message}
-    head = _head(site, station, time_s, f"alarm/{serial}/{change.kind}/{level}")
-    return Output("alarms", head | fields | {"failure_time": None})
+    level, failure = change.level.name.lower(), change.failure
+    fields = {"kind": change.kind, "category": KINDS[change.kind].category, "level": level, "message": change.message}
+    outlook = {
+        "failure_time": failure and format_time(round(failure.best_s)),
+        "failure_window": failure and [format_time(round(end_s)) for end_s in (failure.earliest_s, failure.latest_s)],
+    }
+    return Output("alarms", _head(site, station, time_s, f"alarm/{serial}/{change.kind}/{level}") | fields | outlook)
+
+
+def sampling(site: str, station: str, time_s: float, pace: str, interval_s: int, reason: str, serial: int) -> Output:
+    head = _head(site, station, time_s, f"sampling/{serial}/{pace}")
+    return Output("sampling", head | {"pace": pace, "interval_s": interval_s, "reason": reason})
 
 
 def rejected(site: str, source: str | None, reason: str, origin: str, message: bytes) -> Output:
@@ -103,6 +120,19 @@ def rejected(site: str, source: str | None, reason: str, origin: str, message: b
     digest = hashlib.sha256(f"{origin}\n{reason}\n{text}".encode()).hexdigest()[:20]
     head = {"id": f"{key(site, source)}/rejected/{digest}", "site": site, "station": source}
     return Output("rejected", head | {"reason": reason, "origin": origin, "message": text, "encoding": encoding})
+
+
+def ground_levels(alarms: Iterable[Record], station: str) -> list[tuple[str, str]]:
+    """Each time that a station's highest ground level changed, with the new level."""
+    standing: dict[str, Level] = {}
+    changes: list[tuple[str, str]] = []
+    for record in alarms:
+        if record["station"] == station and record["category"] == "ground":
+            standing[record["kind"]] = Level[record["level"].upper()]
+            level = max(standing.values()).name.lower()
+            if not changes or changes[-1][1] != level:
+                changes.append((record["time"], level))
+    return changes
 
 
 def _head(site: str, station: str | None, time_s: float, what: str) -> Record:

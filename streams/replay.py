@@ -11,12 +11,15 @@ from tqdm import tqdm
 from streams import records
 from streams.errors import Refused, UserError
 from streams.files import FileReadings
+from streams.maintenance import Notice
 from streams.pipeline.site import Pipeline
 from streams.records import ENCODERS, OUTPUTS, Output
 
 
-def replay(pipeline: Pipeline, readings: FileReadings) -> Iterator[Output]:
+def replay(pipeline: Pipeline, readings: FileReadings, notices: Iterable[Notice] = ()) -> Iterator[Output]:
     yield from readings.rejected
+    for notice in notices:
+        yield from pipeline.expect(notice)
     for reading, origin in tqdm(readings, "replay", unit=" readings", leave=False, disable=None):
         try:
             yield from pipeline.take(reading)
@@ -44,7 +47,7 @@ def staged(folder: Path) -> Iterator[Path]:
 
 
 def write_outputs(outputs: Iterable[Output], folder: Path) -> Counter[str]:
-    """Write the four files, and return how many records each has."""
+    """Write a file for each output, and return how many records each has."""
     folder.mkdir(parents=True, exist_ok=True)
     counts = Counter(dict.fromkeys(OUTPUTS, 0))
     with ExitStack() as stack:

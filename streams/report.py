@@ -12,7 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num
 from matplotlib.figure import Figure
 
-from streams.records import SUSPECT, Record
+from streams.records import SUSPECT, Record, ground_levels
 from streams.replay import read_output
 from streams.site import Site
 
@@ -38,7 +38,9 @@ def write_report(site: Site, folder: Path, path: Path) -> None:
     tracks = defaultdict(list)
     for check in read_output(folder, "checks"):
         for axis, values in check["axes"].items():
-            row = datetime.fromisoformat(check["time"]), values["reading"], values["filtered"], check["flag"]
+            # A reading that was not used may be an error code, which would flatten the plot.
+            used = [np.nan] * 2 if values["filtered"] is None else [values["reading"], values["filtered"]]
+            row = datetime.fromisoformat(check["time"]), used[0], used[1], check["flag"]
             tracks[check["station"], axis].append(row)
 
     latest = {(alarm["station"], alarm["kind"]): alarm for alarm in alarms}
@@ -49,10 +51,10 @@ def write_report(site: Site, folder: Path, path: Path) -> None:
         parts.append(f"<p>{rejected:,} rows or readings were not used: see rejected.jsonl.</p>")
     for name, station in site.stations.items():
         parts.append(f"<h2>{escape(name)}</h2>")
-        speed_alarms = [alarm for alarm in alarms if alarm["station"] == name and alarm["kind"] == "speed"]
+        levels = ground_levels(alarms, name)
         for axis in station.columns:
             if track := tracks[name, axis]:
-                picture = _plot(axis, track, forecasts.get((name, axis)), speed_alarms, site)
+                picture = _plot(axis, track, forecasts.get((name, axis)), levels, site)
                 parts.append(f'<img alt="{axis} of {escape(name)}" src="data:image/png;base64,{picture}">')
             else:
                 parts.append(f"<p>No readings of {axis}.</p>")
@@ -65,7 +67,7 @@ def write_report(site: Site, folder: Path, path: Path) -> None:
 def _table(alarms: list[Record]) -> str:
     if not alarms:
         return "<p>None.</p>"
-    fields = ("time", "station", "kind", "level", "message")
+    fields = ("time", "station", "category", "kind", "level", "message")
     rows = (
         f'<tr class="{alarm["level"]}">' + "".join(f"<td>{escape(alarm[field] or '')}</td>" for field in fields)
         for alarm in alarms
@@ -77,7 +79,7 @@ def _plot(
     axis: str,
     track: list[tuple[datetime, float, float, int]],
     forecast: tuple[str, Record] | None,
-    speed_alarms: list[Record],
+    levels: list[tuple[str, str]],
     site: Site,
 ) -> str:
     """The whole record beside a close-up of its end, as a PNG in base64."""
@@ -92,7 +94,7 @@ def _plot(
         panel.plot(days[shown], filtered[shown], color="C0", linewidth=1, label="filtered")
         suspect = shown & (flags >= SUSPECT)
         panel.plot(days[suspect], readings[suspect], "x", color="black", markersize=5, label="suspect")
-        _shade(panel, speed_alarms, start, days[-1])
+        _shade(panel, levels, start, days[-1])
         locator = AutoDateLocator(maxticks=8)
         panel.xaxis.set(major_locator=locator, major_formatter=ConciseDateFormatter(locator))
     if forecast:
@@ -100,15 +102,15 @@ def _plot(
         ahead = date2num(datetime.fromisoformat(time)) + step_days * np.arange(1, site.horizon + 1)
         recent.plot(ahead, values["mean"], color="C2", label="forecast")
         recent.fill_between(ahead, values["low"], values["high"], color="C2", alpha=0.2, label="90% interval")
-    whole.set(ylabel=f"{axis} (mm)", xlabel="UTC; shading is the speed alarm's level")
+    whole.set(ylabel=f"{axis} (mm)", xlabel="UTC; shading is the highest ground alarm")
     recent.legend(fontsize="small")
     picture = io.BytesIO()
     figure.savefig(picture, format="png", dpi=100)
     return base64.b64encode(picture.getvalue()).decode()
 
 
-def _shade(panel: Axes, alarms: list[Record], start: float, end: float) -> None:
-    days = [*(date2num(datetime.fromisoformat(alarm["time"])) for alarm in alarms), end]
-    for alarm, since, until in zip(alarms, days, days[1:], strict=False):
-        if alarm["level"] in _COLOURS and until >= start:
-            panel.axvspan(max(since, start), until, color=_COLOURS[alarm["level"]], alpha=0.3, linewidth=0)
+def _shade(panel: Axes, levels: list[tuple[str, str]], start: float, end: float) -> None:
+    days = [*(date2num(datetime.fromisoformat(time)) for time, _ in levels), end]
+    for (_, level), since, until in zip(levels, days, days[1:], strict=False):
+        if level in _COLOURS and until >= start:
+            panel.axvspan(max(since, start), until, color=_COLOURS[level], alpha=0.3, linewidth=0)

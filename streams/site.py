@@ -5,6 +5,8 @@ import math
 import re
 import tomllib
 import unicodedata
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import tzinfo
 from pathlib import Path
@@ -12,8 +14,11 @@ from typing import Annotated, Any, TypeVar
 
 import msgspec
 
+from models.alarms.limits import Limit
+from models.alarms.rain import Threshold
 from models.layout import SUMMED_KINDS, Layout
 from streams.errors import UserError, brief
+from streams.site_alarms import Intervals, LimitTable, Number, SamplingTable, ThresholdTable
 from streams.times import parse_step, parse_zone
 
 AXES = ("displacement", "east", "north", "up")
@@ -46,6 +51,8 @@ class Source:
     # From each field of a message to its column in files.
     columns: dict[str, str]
     files: str | None
+    # What it can measure, in its own unit.
+    range: tuple[float, float] | None
 
 
 @dataclass(frozen=True)
@@ -53,12 +60,15 @@ class Station(Source):
     mm_per_unit: float
     reference: bool
     origin: tuple[float, float, float] | None
+    limits: tuple[Limit, ...]
+    zero_mm: tuple[float, ...] | None
 
 
 @dataclass(frozen=True)
 class Driver(Source):
     kind: str
     cumulative: bool
+    thresholds: tuple[Threshold, ...]
 
 
 @dataclass(frozen=True)
@@ -69,6 +79,7 @@ class Site:
     zone: tzinfo
     stations: dict[str, Station]
     drivers: dict[str, Driver]
+    intervals: Intervals
 
     @property
     def sources(self) -> dict[str, Source]:
@@ -87,6 +98,8 @@ class _SiteTable(msgspec.Struct, forbid_unknown_fields=True):
     stations: Annotated[dict[str, Any], msgspec.Meta(min_length=1)]
     drivers: dict[str, Any] = {}
     timezone: str = "+00:00"
+    limits: list[LimitTable] = []
+    sampling: SamplingTable = msgspec.field(default_factory=SamplingTable)
 
 
 class _StationTable(msgspec.Struct, forbid_unknown_fields=True):
@@ -98,6 +111,9 @@ class _StationTable(msgspec.Struct, forbid_unknown_fields=True):
     files: _Text | None = None
     reference: bool = False
     origin: tuple[float, float, float] | None = None
+    range: tuple[Number, Number] | None = None
+    zero: Number | list[Number] | None = None
+    limits: list[LimitTable] = []
 
 
 class _DriverTable(msgspec.Struct, forbid_unknown_fields=True):
@@ -105,6 +121,8 @@ class _DriverTable(msgspec.Struct, forbid_unknown_fields=True):
     column: _Text
     files: _Text | None = None
     cumulative: bool = False
+    range: tuple[Number, Number] | None = None
+    thresholds: list[ThresholdTable] = []
 
 
 def load_site(path: Path) -> Site:
@@ -118,49 +136,73 @@ def load_site(path: Path) -> Site:
 
 def parse_site(text: str) -> Site:
     # An accent saved apart from its letter looks the same, but would change topics, ids and model files.
-    table = _converted(tomllib.loads(unicodedata.normalize("NFC", text)), _SiteTable, "")
+    table = _converted(tomllib.loads(unicodedata.normalize("NFC", text)), _SiteTable)
     _check_names([table.name])
     _check_names([*table.drivers, *table.stations])
-    return Site(
-        name=table.name,
-        step_s=parse_step(table.step),
-        horizon=table.horizon,
-        zone=parse_zone(table.timezone),
-        stations={name: _station(name, settings) for name, settings in table.stations.items()},
-        drivers={name: _driver(name, settings) for name, settings in table.drivers.items()},
-    )
+    step_s, limits = parse_step(table.step), [each.limit() for each in table.limits]
+    stations, drivers = {}, {}
+    for name, settings in table.stations.items():
+        with _naming(f"[stations.{name}]"):
+            stations[name] = _station(name, _converted(settings, _StationTable), limits)
+    for name, settings in table.drivers.items():
+        with _naming(f"[drivers.{name}]"):
+            drivers[name] = _driver(name, _converted(settings, _DriverTable))
+    zone = parse_zone(table.timezone)
+    return Site(table.name, step_s, table.horizon, zone, stations, drivers, table.sampling.intervals(step_s))
 
 
-def _station(name: str, settings: object) -> Station:
-    where = f"[stations.{name}]: "
-    table = _converted(settings, _StationTable, where)
+def _station(name: str, table: _StationTable, site_limits: list[Limit]) -> Station:
     columns = {axis: column for axis in AXES if (column := getattr(table, axis))}
     if not columns or ("displacement" in columns and len(columns) > 1):
-        raise ValueError(f"{where}give either displacement, or any of east, north and up")
+        raise ValueError("give either displacement, or any of east, north and up")
     if table.unit not in MM_PER_UNIT:
-        raise ValueError(f"{where}unit {brief(table.unit)} is not one of {', '.join(MM_PER_UNIT)}")
+        raise ValueError(f"unit {brief(table.unit)} is not one of {', '.join(MM_PER_UNIT)}")
     if table.origin:
         latitude, longitude, height = table.origin
         if not (abs(latitude) <= 90 and -180 <= longitude <= 360 and math.isfinite(height)):
-            raise ValueError(f"{where}origin {list(table.origin)} is not [latitude, longitude, height]")
-    return Station(name, columns, table.files, MM_PER_UNIT[table.unit], table.reference, table.origin)
+            raise ValueError(f"origin {list(table.origin)} is not [latitude, longitude, height]")
+    mm_per_unit, zero_mm = MM_PER_UNIT[table.unit], None
+    if table.zero is not None:
+        zero_mm = tuple(mm_per_unit * value for value in (table.zero if isinstance(table.zero, list) else [table.zero]))
+        if len(zero_mm) != len(columns):
+            raise ValueError(f"zero needs a value for each of {', '.join(columns)}")
+    limits = (*([] if table.reference else site_limits), *(each.limit() for each in table.limits))
+    return Station(
+        name, columns, table.files, _ordered(table.range), mm_per_unit, table.reference, table.origin, limits, zero_mm
+    )
 
 
-def _driver(name: str, settings: object) -> Driver:
-    where = f"[drivers.{name}]: "
-    table = _converted(settings, _DriverTable, where)
+def _driver(name: str, table: _DriverTable) -> Driver:
     if table.kind not in DRIVER_KINDS:
-        raise ValueError(f"{where}kind {brief(table.kind)} is not one of {', '.join(DRIVER_KINDS)}")
+        raise ValueError(f"kind {brief(table.kind)} is not one of {', '.join(DRIVER_KINDS)}")
     if table.cumulative and table.kind not in SUMMED_KINDS:
-        raise ValueError(f"{where}cumulative applies only to {' and '.join(SUMMED_KINDS)}")
-    return Driver(name, {"value": table.column}, table.files, table.kind, table.cumulative)
+        raise ValueError(f"cumulative applies only to {' and '.join(SUMMED_KINDS)}")
+    if table.thresholds and table.kind != "rain":
+        raise ValueError("thresholds apply only to rain")
+    thresholds = tuple(threshold for each in table.thresholds for threshold in each.thresholds())
+    columns = {"value": table.column}
+    return Driver(name, columns, table.files, _ordered(table.range), table.kind, table.cumulative, thresholds)
 
 
-def _converted(settings: object, form: type[_Table], where: str) -> _Table:
+def _ordered(bounds: tuple[float, float] | None) -> tuple[float, float] | None:
+    if bounds and bounds[0] >= bounds[1]:
+        raise ValueError(f"range {list(bounds)} is not [lowest, highest]")
+    return bounds
+
+
+@contextmanager
+def _naming(table: str) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as problem:
+        raise ValueError(f"{table}: {problem}") from None
+
+
+def _converted(settings: object, form: type[_Table]) -> _Table:
     try:
         return msgspec.convert(settings, form)
     except msgspec.ValidationError as problem:
-        raise ValueError(where + str(problem).replace("Object ", "").replace("$.", "")) from None
+        raise ValueError(str(problem).replace("Object ", "").replace("$.", "")) from None
 
 
 def _check_names(names: list[str]) -> None:

@@ -68,6 +68,16 @@ def parse_step(text: str) -> int:
     return step_s
 
 
+def parse_duration(key: str, text: str) -> int:
+    found = re.fullmatch(r"(\d{1,6}) ?(s|min|h|d)", text)
+    if not found or not 1 <= (seconds := int(found[1]) * _UNITS_S.get(found[2], 1)) <= 400 * DAY_S:
+        raise ValueError(f'{key} {brief(text)} must be from "1s" to "400d", in whole s, min, h or d')
+    return seconds
+
+
 def format_duration(seconds: float) -> str:
-    unit = next((unit for unit, size in _UNITS_S.items() if seconds >= 2 * size), "min")
-    return f"{seconds / _UNITS_S[unit]:.0f} {unit}"
+    unit = next(
+        (unit for unit, size in _UNITS_S.items() if seconds >= size and (seconds >= 10 * size or not seconds % size)),
+        "s",
+    )
+    return f"{seconds / _UNITS_S.get(unit, 1):.0f} {unit}"

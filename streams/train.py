@@ -1,6 +1,6 @@
 """`slidewatch train`: files through the pipeline, and its frames into both models."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from importlib.util import find_spec
@@ -10,6 +10,7 @@ from tqdm import tqdm
 
 from models.training.examples import History, TooLittleHistory
 from streams.errors import Refused, UserError
+from streams.maintenance import Notice
 from streams.model_files import model_path, save_models, site_folder
 from streams.pipeline.site import Pipeline
 from streams.readings import Reading
@@ -23,11 +24,16 @@ def can_train() -> bool:
     return all(find_spec(name) for name in ("torch", "sklearn"))
 
 
-def station_history(site: Site, station: str, readings: Iterable[tuple[Reading, str]], until_s: float) -> History:
+def station_history(
+    site: Site, station: str, readings: Iterable[tuple[Reading, str]], until_s: float, notices: Sequence[Notice] = ()
+) -> History:
     """One station at a time, so that memory does not grow with the site."""
     history = History(site.layout(station))
     alone = replace(site, stations={station: site.stations[station]})
     pipeline = Pipeline(alone, on_step=lambda forecaster, step: history.add(forecaster.frame(step), step.clean_mm))
+    for notice in notices:
+        if notice.station == station:
+            pipeline.expect(notice)
     for reading, _ in readings:
         if reading.time_s > until_s:
             break
@@ -45,6 +51,7 @@ def train(
     until_s: float,
     size: str = "compact",
     seed: int = 0,
+    notices: Sequence[Notice] = (),
 ) -> None:
     if not can_train():
         raise UserError(INSTALL_ADVICE)
@@ -57,7 +64,7 @@ def train(
             with tqdm(
                 total=planned_epochs(site.layout(station), size), desc=station, unit="epoch", leave=False, disable=None
             ) as bar:
-                history = station_history(site, station, readings, until_s)
+                history = station_history(site, station, readings, until_s, notices)
                 outcome = train_station(site.name, station, history, size, seed, bar.update)
         except TooLittleHistory as shortfall:
             fate = f"keeps its earlier models in {path}" if path.exists() else "is left to the kinematic forecaster"

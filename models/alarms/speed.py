@@ -1,133 +1,76 @@
-"""Sustained speed against the station's own usual speed, over spans from three readings upwards.
+"""Sustained speed against the station's own usual movement.
 
-Each span averages readings in blocks of 1, 2, 4, ... and looks at the last three moves from block to block. Its
-ratio is the slowest of them, along their common direction. A spike goes out and back and an offset ends, so neither
-makes three fast moves in a row, and no reading has to be judged or dropped first.
+The measure is the slowest of three moves in a row, along their common direction. A spike goes out and back and an
+offset ends, so neither makes three, and no reading has to be judged or dropped first.
 """
 
 import math
-from collections import deque
-from dataclasses import dataclass
-from itertools import pairwise
 
-from models.alarms.levels import Level
+import msgspec
+import numpy as np
+
+from models.alarms.levels import HOLD_SHARE, Level, level_at
+from models.alarms.spans import Moves, Spans, Track
 from models.layout import DAY_S
-from models.state import Stateful
+from models.state import Array
 
-# Warning and danger are the ratios of the improved tangent angle's 80 and 85 degrees.
-WATCH_RATIO = 3.0
-WARNING_RATIO = math.tan(math.radians(80))
-DANGER_RATIO = math.tan(math.radians(85))
-# A level falls only once the ratio is below this share of its threshold, for this many blocks.
-RELEASE_SHARE = 0.6
-RELEASE_BLOCKS = 3
-LONGEST_BLOCK_STEPS = 8
-SPANS = 18
-WARM_UP_MOVES = 6
-USUAL_MEMORY_STEPS = 400
-
-_THRESHOLDS = {Level.DANGER: DANGER_RATIO, Level.WARNING: WARNING_RATIO, Level.WATCH: WATCH_RATIO}
-# A block is [time_s, *position_mm].
-Block = list[float]
+# Danger is the improved tangent angle's 85 degrees. Warning is below its 80 degrees, a ratio of 5.67, since the
+# measure understates: it sets the slowest of three moves against creep and noise together.
+RATIOS = {Level.WATCH: 2.5, Level.WARNING: 4.0, Level.DANGER: math.tan(math.radians(85))}
+SPEEDING_UP = 1.25
+# Movement has ended once it is down to this share of its speed. Averaging would smear it over later blocks.
+ENDED_SHARE = 0.25
 
 
-@dataclass(frozen=True)
-class Movement:
-    level: Level
-    speed_mm_per_day: float
+class Movement(msgspec.Struct, frozen=True, array_like=True):
     ratio: float
+    velocity_mm_per_day: list[float]
     since_s: float
     speeding_up: bool
 
+    @property
+    def speed_mm_per_day(self) -> float:
+        return math.hypot(*self.velocity_mm_per_day)
 
-class _Span(Stateful):
-    def __init__(self) -> None:
-        self.blocks: deque[Block] = deque(maxlen=4)
-        self.unpaired: Block | None = None
-        self.moves = 0
-        self.usual_move_mm = 0.0
-        self.usual_duration_s = 0.0
-        self.level = int(Level.NORMAL)
-        self.calm_blocks = 0
-        self.ratio = 0.0
-        self.speeding_up = False
+    @property
+    def level(self) -> Level:
+        return min(level_at(self.ratio, RATIOS), Level.DANGER if self.speeding_up else Level.WARNING)
 
-    def inherit(self, shorter: "_Span") -> None:
-        """Over twice the time the usual move is at most twice as long, so this span can judge from its start."""
-        self.usual_move_mm, self.usual_duration_s = 2 * shorter.usual_move_mm, 2 * shorter.usual_duration_s
-        self.moves = WARM_UP_MOVES
-
-    def add(self, block: Block, resolution_mm: float, memory_s: float) -> None:
-        self.blocks.append(block)
-        if len(self.blocks) == 4 and self.moves >= WARM_UP_MOVES:
-            self._judge(resolution_mm)
-        if len(self.blocks) > 1 and self.level == Level.NORMAL:
-            self._learn(resolution_mm, memory_s)
-
-    def movement(self) -> Movement:
-        first, last = self.blocks[0], self.blocks[-1]
-        speed = math.dist(first[1:], last[1:]) / (last[0] - first[0]) * DAY_S
-        return Movement(Level(self.level), speed, self.ratio, first[0], self.speeding_up)
-
-    def _judge(self, resolution_mm: float) -> None:
-        whole = [b - a for a, b in zip(self.blocks[0][1:], self.blocks[-1][1:], strict=True)]
-        length_mm = math.hypot(*whole) or 1.0
-        usual_mm = max(self.usual_move_mm, resolution_mm / 2)
-        ratios = []
-        for before, after in pairwise(self.blocks):
-            along_mm = sum((b - a) * w for a, b, w in zip(before[1:], after[1:], whole, strict=True)) / length_mm
-            # A longer interval may move further. A shorter one may not move less, since noise does not shrink.
-            ratios.append(along_mm / usual_mm / max(1.0, (after[0] - before[0]) / self.usual_duration_s))
-        self.ratio = min(ratios)
-        self.speeding_up = ratios[0] < ratios[1] < ratios[2]
-        reached = _level_at(self.ratio)
-        if reached == Level.DANGER and not self.speeding_up:
-            reached = Level.WARNING
-        held = min(self.level, _level_at(self.ratio / RELEASE_SHARE))
-        self.calm_blocks = self.calm_blocks + 1 if held < self.level else 0
-        if reached > self.level or self.calm_blocks >= RELEASE_BLOCKS:
-            self.level, self.calm_blocks = int(max(reached, held)), 0
-
-    def _learn(self, resolution_mm: float, memory_s: float) -> None:
-        before, after = self.blocks[-2], self.blocks[-1]
-        move_mm, duration_s = math.dist(before[1:], after[1:]), after[0] - before[0]
-        if self.moves >= WARM_UP_MOVES:
-            # Clipped, so that a jump, a gap or the start of a surge teaches little.
-            move_mm = min(move_mm, WATCH_RATIO * max(self.usual_move_mm, resolution_mm))
-            duration_s = min(duration_s, 2 * self.usual_duration_s)
-        self.moves += 1
-        rate = max(1 / self.moves, min(duration_s / memory_s, 0.02))
-        self.usual_move_mm += rate * (move_mm - self.usual_move_mm)
-        self.usual_duration_s += rate * (duration_s - self.usual_duration_s)
+    @property
+    def held(self) -> Level:
+        return level_at(self.ratio / HOLD_SHARE, RATIOS)
 
 
-def _level_at(ratio: float) -> Level:
-    return next((level for level, threshold in _THRESHOLDS.items() if ratio >= threshold), Level.NORMAL)
+def usual_moves(moves: Moves, spans: Spans) -> Array | None:
+    """Each move along their common direction, as a multiple of the usual one. Quiet axes count for more."""
+    typical_s = float(np.sort(moves.durations_s)[len(moves.durations_s) // 2])
+    usual_mm2 = spans.usual(typical_s, moves.readings)
+    if usual_mm2 is None:
+        return None
+    whole_mm = moves.mm.sum(axis=0)
+    direction = np.linalg.solve(usual_mm2, whole_mm)
+    size = math.sqrt(direction @ whole_mm) or 1.0
+    # A longer interval may move further. A shorter one may not move less, since noise does not shrink.
+    return moves.along(direction / size) / np.maximum(1.0, moves.durations_s / typical_s)
 
 
-class SpeedDetector(Stateful):
-    def __init__(self, step_s: int):
-        self._step_s = step_s
-        self.spans = [_Span() for _ in range(SPANS)]
+def movement_of(track: Track, spans: Spans) -> Movement | None:
+    """None unless the track is moving one way, faster than usual."""
+    if len(track) < 4:
+        return None
+    moves = track.moves(3)
+    sizes = usual_moves(moves, spans)
+    if sizes is None:
+        return None
+    first, second, last = sizes.tolist()
+    if min(first, second, last) <= 1 or last < ENDED_SHARE * max(first, second):
+        return None
+    velocity = moves.mm.sum(axis=0) / moves.durations_s.sum() * DAY_S
+    speeding_up = first < second < last and last >= SPEEDING_UP * first
+    return Movement(min(first, second, last), velocity.tolist(), float(moves.times_s[0]), speeding_up)
 
-    def update(self, time_s: float, position_mm: list[float], resolution_mm: float) -> Movement | None:
-        """The most serious movement over any span, or None when all is usual."""
-        block = [time_s, *position_mm]
-        for number, span in enumerate(self.spans):
-            span.add(block, resolution_mm, USUAL_MEMORY_STEPS * self._step_s)
-            if span.unpaired is None:
-                span.unpaired = block
-                break
-            block, span.unpaired = [(a + b) / 2 for a, b in zip(span.unpaired, block, strict=True)], None
-            if number + 1 == SPANS:
-                break
-            longer = self.spans[number + 1]
-            if not longer.moves:
-                if span.moves < WARM_UP_MOVES or not self._needs_longer(number):
-                    break
-                longer.inherit(span)
-        raised = [span for span in self.spans if span.level]
-        return max(raised, key=lambda span: (span.level, span.ratio)).movement() if raised else None
 
-    def _needs_longer(self, number: int) -> bool:
-        return self.spans[number].usual_duration_s < 0.75 * LONGEST_BLOCK_STEPS * self._step_s
+def share_of_speed(track: Track, velocity_mm_per_day: list[float]) -> float:
+    """How much of an earlier velocity the track's last three moves keep up."""
+    moves, velocity = track.moves(3), np.array(velocity_mm_per_day) / DAY_S
+    return float(moves.mm.sum(axis=0) @ velocity / moves.durations_s.sum() / (velocity @ velocity))

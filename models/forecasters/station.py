@@ -36,6 +36,12 @@ class AxisForecast:
     high_mm: Array
     members_mm: dict[str, Array]
 
+    def less(self, mm: float) -> "AxisForecast":
+        if not mm:
+            return self
+        members_mm = {name: values - mm for name, values in self.members_mm.items()}
+        return AxisForecast(self.mean_mm - mm, self.low_mm - mm, self.high_mm - mm, members_mm)
+
 
 class StationForecaster(Stateful):
     def __init__(self, layout: Layout, trained: TrainedModels | None = None, timed: StageTimer = untimed):

@@ -36,11 +36,9 @@ class OpenStep(Stateful):
 class DriverHistory(Stateful):
     """A driver's last steps: sums for rain and snowmelt, means for the rest."""
 
-    def __init__(self, length: int, summed: bool, cumulative: bool):
+    def __init__(self, length: int, summed: bool):
         self._summed = summed
-        self._cumulative = cumulative
         self.newest: int | None = None
-        self.total: float | None = None
         # Rings, indexed by step number.
         self.sums = np.zeros(length)
         self.counts = np.zeros(length, np.uint32)
@@ -51,8 +49,14 @@ class DriverHistory(Stateful):
             stale = np.arange(max(self.newest + 1, number - length + 1), number + 1) % length
             self.sums[stale] = self.counts[stale] = 0
         self.newest = number
-        self.sums[number % length] += self._amount(value) if self._cumulative else value
+        self.sums[number % length] += value
         self.counts[number % length] += 1
+
+    def retract(self, amount: float) -> None:
+        """Take back some of the newest step's sum."""
+        if self.newest is not None:
+            slot = self.newest % len(self.sums)
+            self.sums[slot] = max(0.0, self.sums[slot] - amount)
 
     def ending_at(self, number: int, steps: int) -> Array:
         """The steps up to `number`. One with no reading is dry, or repeats the last level among them, or is NaN."""
@@ -65,12 +69,3 @@ class DriverHistory(Stateful):
             return np.where(known, self.sums[slots], 0.0)
         levels = self.sums[slots] / np.where(known, self.counts[slots], np.nan)
         return levels[np.maximum.accumulate(np.where(known, np.arange(steps), 0))]
-
-    def _amount(self, total: float) -> float:
-        previous, self.total = self.total, total
-        if previous is None:
-            return 0.0
-        if total >= previous:
-            return total - previous
-        # A fall to near zero is a reset, and the new total has fallen since. A smaller fall is a correction.
-        return total if total < previous / 10 else 0.0

@@ -96,12 +96,19 @@ class AxisTracker(Stateful):
             return self._estimate(reading_mm, expected_mm, z if judged else None)
 
         side = 1 if z > 0 else -1
-        first = self.far_run == 0
+        first = self.far_run in (0, -side)
         self.far_run = self.far_run + side if self.far_run * side > 0 else side
         if first:
             return self._estimate(expected_mm, expected_mm, z, "outlier")
         self._follow(innovation_mm, intervals)
         return self._estimate(reading_mm, expected_mm, z, "departure")
+
+    def expected_at(self, time_s: float) -> float | None:
+        """Without a reading. The rate is followed for two intervals at most, since it says little of a long gap."""
+        if self.cadence.newest_s is None:
+            return None
+        displacement_mm, rate, _ = self.filter.mean.tolist()
+        return displacement_mm + rate * min(2.0, (time_s - self.cadence.newest_s) / (self.interval_s or math.inf))
 
     def _restart(self, reading_mm: float) -> Estimate:
         self.filter.mean = np.array([reading_mm, 0.0, 0.0])

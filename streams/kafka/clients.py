@@ -11,6 +11,7 @@ from tqdm import tqdm
 from streams.errors import UserError
 from streams.files import FileReadings
 from streams.kafka.topics import Topics, create_missing
+from streams.maintenance import MAINTENANCE, Notice
 from streams.records import Output, decode_record
 from streams.site import Site
 
@@ -34,6 +35,15 @@ async def send_readings(broker: str, prefix: str, site: Site, readings: FileRead
                 # One by one: batches would put one topic days ahead of another, and a running worker would see
                 # stations fall silent.
                 await producer.send_and_wait(topics.sensor(site, reading.source), reading.to_message())
+
+
+async def send_notices(broker: str, prefix: str, site: Site, notices: list[Notice]) -> None:
+    topics = Topics(prefix)
+    with _explained(broker):
+        await create_missing(broker, topics.for_sensors(site))
+        async with AIOKafkaProducer(bootstrap_servers=broker, acks="all") as producer:
+            for notice in notices:
+                await producer.send_and_wait(topics.sensor(site, MAINTENANCE), notice.to_message())
 
 
 async def read_outputs(

@@ -9,6 +9,7 @@ from aiokafka.errors import TopicAlreadyExistsError, for_code
 
 from models.layout import DAY_S
 from streams.errors import UserError
+from streams.maintenance import MAINTENANCE
 from streams.records import OUTPUTS
 from streams.site import Site, slug
 
@@ -41,6 +42,8 @@ class Topics:
     prefix: str
 
     def sensor(self, site: Site, source: str) -> str:
+        if source == MAINTENANCE:
+            return f"{self.prefix}.{slug(site.name)}.maintenance"
         return f"{self.prefix}.{slug(site.name)}.sensors.{slug(source)}"
 
     def ordered(self, site: Site) -> str:
@@ -53,7 +56,7 @@ class Topics:
         return f"{self.prefix}.{name}"
 
     def for_sensors(self, site: Site) -> list[NewTopic]:
-        return [_new(self.sensor(site, source), 1, _kept_for(400)) for source in site.sources]
+        return [_new(self.sensor(site, source), 1, _kept_for(400)) for source in (MAINTENANCE, *site.sources)]
 
     def for_worker(self, sites: Iterable[Site]) -> list[NewTopic]:
         wanted = [_new(self.output(name), 1, _kept_for(400)) for name in OUTPUTS]

@@ -1,55 +1,35 @@
 """A site's readings in, its records out."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
 from models.alarms.levels import Level
 from models.forecasters.trained import TrainedModels
-from models.layout import SUMMED_KINDS
-from models.signal.steps import DriverHistory, step_number
 from models.state import Stateful
 from models.timing import StageTimer, untimed
 from streams.errors import UserError
-from streams.pipeline.source import AlarmBoard, SourceLog
+from streams.maintenance import Notice
+from streams.pipeline.board import AlarmBoard
+from streams.pipeline.driver import DriverPipeline
+from streams.pipeline.network import Network
 from streams.pipeline.station import StationPipeline, StepObserver
 from streams.readings import Reading
-from streams.records import Alarm, Output
-from streams.site import Driver, Site
-from streams.times import format_duration, format_time
+from streams.records import Output
+from streams.site import Site
 
 STATE_FORMAT = 1
-# Drivers are kept this much longer than a forecast needs, for stations that report behind them.
-DRIVER_SLACK_STEPS = 256
 
 Entries = dict[str, dict[str, Any]]
 
 
-class _DriverPipeline:
-    def __init__(self, site: Site, driver: Driver):
-        length = site.layout(next(iter(site.stations))).driver_steps + DRIVER_SLACK_STEPS
-        self.settings = {"step_s": site.step_s, "kind": driver.kind, "cumulative": driver.cumulative}
-        self.step_s = site.step_s
-        self.log = SourceLog(site.name, driver.name, site.step_s)
-        self.history = DriverHistory(length, driver.kind in SUMMED_KINDS, driver.cumulative)
-
-    def take(self, reading: Reading) -> list[Output]:
-        self.history.add(step_number(reading.time_s, self.step_s), reading.values["value"])
-        return []
-
-    def snapshot(self) -> dict[str, Any]:
-        return {"settings": self.settings, "log": self.log.snapshot(), "history": self.history.snapshot()}
-
-    def restore(self, state: dict[str, Any]) -> None:
-        self.log.restore(state["log"])
-        if state["settings"] == self.settings:
-            self.history.restore(state["history"])
-
-
 class _Progress(Stateful):
-    def __init__(self, site: str):
+    def __init__(self, site: Site):
         self.newest_s: float | None = None
         self.taken = 0
         self.repeats = 0
+        # Whether any station is moving under a warning.
+        self.warned = False
         self.alarms = AlarmBoard(site, None)
 
 
@@ -64,31 +44,39 @@ class Pipeline:
         on_step: StepObserver | None = None,
     ):
         self.site = site
-        self.progress = _Progress(site.name)
-        drivers = {name: _DriverPipeline(site, driver) for name, driver in site.drivers.items()}
+        self.progress = _Progress(site)
+        drivers = {name: DriverPipeline(site, driver) for name, driver in site.drivers.items()}
         histories = {name: driver.history for name, driver in drivers.items()}
+        self._network = Network(site, self.progress.alarms, drivers.values())
         self._stations = {
-            name: StationPipeline(site, name, histories, (trained or {}).get(name), timed, on_step)
+            name: StationPipeline(site, name, self._network, histories, (trained or {}).get(name), timed, on_step)
             for name in site.stations
         }
-        self._sources: dict[str, _DriverPipeline | StationPipeline] = {**drivers, **self._stations}
+        self._sources: dict[str, DriverPipeline | StationPipeline] = {**drivers, **self._stations}
 
-    def take(self, reading: Reading) -> list[Output]:
-        """Raises `Refused`, with nothing changed, for a reading that is late or contradicts one already taken."""
+    def take(self, reading: Reading, latest_s: float = math.inf) -> list[Output]:
+        """Raises `Refused`, with nothing changed, for a reading that is late or contradicts one already taken.
+
+        The site's time goes no further than `latest_s`, so that one fast clock cannot make the other sources overdue.
+        """
         source = self._sources[reading.source]
         if not source.log.admit(reading):
             self.progress.repeats += 1
             return []
         self.progress.taken += 1
         time_s, previous_s = reading.time_s, self.progress.newest_s
-        self.progress.newest_s = newest_s = time_s if previous_s is None else max(previous_s, time_s)
+        newest_s = min(time_s, latest_s)
+        self.progress.newest_s = newest_s = newest_s if previous_s is None else max(previous_s, newest_s)
         outputs = source.log.clear_silence(newest_s, time_s)
-        if self.progress.alarms.level("silence"):
-            heard = Alarm("silence", "sensor", Level.NORMAL, f"{self.site.name} is reporting again.")
-            outputs += self.progress.alarms.set(time_s, heard)
+        outputs += self.progress.alarms.clear(time_s, "silence")
         if previous_s is not None and newest_s // self.site.step_s > previous_s // self.site.step_s:
-            outputs += self._pass_time(previous_s, reading)
-        return outputs + source.take(reading)
+            outputs += self._pass_time(previous_s, newest_s, reading.source)
+        outputs += source.take(reading)
+        return outputs + self._advise(reading, news=any(topic == "alarms" for topic, _ in outputs))
+
+    def expect(self, notice: Notice) -> list[Output]:
+        """A notice may come at any time before or after the work."""
+        return self._stations[notice.station].expect(notice)
 
     @property
     def silence_limit_s(self) -> float:
@@ -99,10 +87,9 @@ class Pipeline:
     def fall_silent(self, fallback_time_s: float) -> list[Output]:
         """The service's verdict that nothing has arrived for too long. Its time is that of the newest reading."""
         newest_s = self.progress.newest_s
-        message = f"Nothing has arrived from {self.site.name} for over {format_duration(self.silence_limit_s)}. "
-        message += "It has never reported." if newest_s is None else f"Its last reading is of {format_time(newest_s)}."
+        message = self._network.say.site_silence(self.silence_limit_s, newest_s)
         time_s = fallback_time_s if newest_s is None else newest_s
-        return self.progress.alarms.set(time_s, Alarm("silence", "sensor", Level.WARNING, message))
+        return self.progress.alarms.follow(time_s, "silence", Level.WARNING, describe=lambda: message)
 
     def snapshot(self) -> Entries:
         """One entry for the site, and one for each station and driver."""
@@ -119,22 +106,41 @@ class Pipeline:
                     )
                 part.restore(entries[name])
 
-    def _parts(self) -> dict[str, _Progress | _DriverPipeline | StationPipeline]:
+    def _parts(self) -> dict[str, _Progress | DriverPipeline | StationPipeline]:
         sources = self._sources.items()
         return {"site": self.progress} | {
             f"{'station' if name in self._stations else 'driver'}/{name}": source for name, source in sources
         }
 
-    def _pass_time(self, previous_s: float, reading: Reading) -> list[Output]:
+    def _pass_time(self, previous_s: float, time_s: float, heard: str) -> list[Output]:
         """The site's time has entered a new step: see to the sources that have not kept up."""
-        outputs = []
-        was, now = (int(time_s // self.site.step_s) for time_s in (previous_s, reading.time_s))
+        outputs = self._network.pass_time(previous_s, time_s)
+        was, now = (int(each_s // self.site.step_s) for each_s in (previous_s, time_s))
         for station in self._stations.values():
             # A whole step of grace lets a slower gateway finish. One that is catching up closes its own steps.
             if station.steps.open.number is not None and station.steps.open.number >= was:
-                outputs += station.close_before(now, reading.time_s)
+                outputs += station.close_before(now, time_s)
         for name, source in self._sources.items():
-            if name != reading.source:
+            if name != heard:
                 # Judged at the previous reading, or the first one after a site-wide outage would accuse all others.
-                outputs += source.log.raise_silence(previous_s, reading.time_s)
+                outputs += source.log.raise_silence(previous_s, time_s)
+        return outputs
+
+    def _advise(self, reading: Reading, news: bool) -> list[Output]:
+        """Rain and alarms concern every station, also one whose gateway is asleep."""
+        time_s, wet_s, outputs = reading.time_s, self._network.wet_s, []
+        if news or reading.source in self.site.drivers:
+            names = list(self._stations)
+            self.progress.warned = any(
+                station.log.alarms.level(kind) >= Level.WARNING
+                for station in self._stations.values()
+                for kind in ("speed", "acceleration", "jump", "speed_limit")
+            )
+        else:
+            names = [reading.source]
+        for name in names:
+            station = self._stations[name]
+            outputs += station.sampling.advise(
+                time_s, station.watch, wet_s, self.progress.warned, name == reading.source
+            )
         return outputs

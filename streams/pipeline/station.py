@@ -1,21 +1,27 @@
 """One station's path from readings to checks, alarms and forecasts."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from models.alarms.drift import DriftDetector
-from models.alarms.speed import SpeedDetector
-from models.forecasters.station import StationForecaster, StepValues
+from models.alarms.levels import Level
+from models.alarms.members import MemberWatch
+from models.forecasters.station import AxisForecast, StationForecaster, StepValues
 from models.forecasters.trained import TrainedModels
 from models.signal.steps import DriverHistory, OpenStep, step_number
-from models.signal.tracker import AxisTracker
+from models.signal.tracker import AxisTracker, Estimate
 from models.state import Stateful
 from models.timing import StageTimer
 from streams import records
-from streams.pipeline import wording
+from streams.maintenance import Notice
+from streams.pipeline.instrument import Admitted, Instrument
+from streams.pipeline.network import Network
+from streams.pipeline.sampling import Sampling
 from streams.pipeline.source import SourceLog
+from streams.pipeline.watch import StationWatch
+from streams.pipeline.wording import Wording
 from streams.readings import Reading
 from streams.records import AxisCheck, Output
 from streams.site import Site
@@ -26,13 +32,10 @@ StepObserver = Callable[[StationForecaster, StepValues], None]
 class _Motion(Stateful):
     """The filters and detectors. Their state depends on the station's axes alone."""
 
-    def __init__(self, axes: int, step_s: int):
+    def __init__(self, instrument: Instrument, watch: StationWatch, axes: int):
+        self.instrument = instrument
         self.trackers = [AxisTracker() for _ in range(axes)]
-        self.speed = SpeedDetector(step_s)
-        self.drift = [DriftDetector(step_s) for _ in range(axes)]
-        # Positions count from each axis's first reading, so that an axis that joins late makes no jump.
-        self.first_mm: list[float | None] = [None] * axes
-        self.position_mm = [0.0] * axes
+        self.watch = watch
 
 
 class _Steps(Stateful):
@@ -43,13 +46,17 @@ class _Steps(Stateful):
         self.open = OpenStep((3, axes))
         self.closed: int | None = None
         self.forecaster = forecaster
+        self.members = MemberWatch()
 
 
 class StationPipeline:
+    """Works on the unbroken track, and publishes in the frame of the instrument now in place."""
+
     def __init__(
         self,
         site: Site,
         name: str,
+        network: Network,
         drivers: dict[str, DriverHistory],
         trained: TrainedModels | None,
         timed: StageTimer,
@@ -61,28 +68,51 @@ class StationPipeline:
         self.drivers = [drivers[driver] for driver, _ in self.layout.drivers]
         self.timed = timed
         self.on_step = on_step
-        self.log = SourceLog(site.name, name, site.step_s)
-        self.motion = _Motion(len(self.layout.axes), site.step_s)
+        self.say = Wording(name, site.zone)
+        self.log = SourceLog(site, name)
+        self.sampling = Sampling(site, name, self.log)
+        self.instrument = Instrument(self.station)
+        self.watch = StationWatch(site, name, self.log.alarms, network)
+        self.motion = _Motion(self.instrument, self.watch, len(self.layout.axes))
         self.steps = _Steps(len(self.layout.axes), StationForecaster(self.layout, trained, timed))
 
     def take(self, reading: Reading) -> list[Output]:
-        step = step_number(reading.time_s, self.site.step_s)
-        outputs = self.close_before(step, reading.time_s)
+        time_s, step = reading.time_s, step_number(reading.time_s, self.site.step_s)
+        outputs = self.close_before(step, time_s)
+        alarms = self._begin_work(time_s)
+        in_work = self.instrument.is_in_work(time_s)
         with self.timed("filter"):
-            checks = self._track(reading, step)
-            outputs.append(records.check(self.site.name, self.station.name, reading.time_s, checks))
-        with self.timed("alarms"):
-            outputs += self._judge_speed(reading.time_s)
+            expected_mm = [tracker.expected_at(time_s) for tracker in self.motion.trackers]
+            admitted = Admitted() if in_work else self.instrument.admit(reading, expected_mm)
+            estimates = {axis: self.motion.trackers[axis].update(time_s, mm) for axis, mm in admitted.track_mm.items()}
+        if not in_work:
+            with self.timed("alarms"):
+                alarms += self._judge(time_s, admitted, usable=len(admitted.track_mm) == len(reading.values))
+        reasons = (
+            ["maintenance"] if in_work else self.watch.health.reasons() + ["range"] * (admitted.outside is not None)
+        )
+        checks = self._checks(reading, step, estimates)
+        outputs += [records.check(self.site.name, self.station.name, time_s, checks, reasons), *alarms]
         # The neighbours may have closed this step already, and what was published stays as it is.
         if self.steps.closed is None or step > self.steps.closed:
             values = np.full((3, len(self.layout.axes)), np.nan)
-            for axis, check in checks.items():
-                column = check.reading_mm, check.estimate.clean_mm, check.estimate.filtered_mm
-                values[:, self.layout.axes.index(axis)] = column
-            self.steps.open.add(step, values)
-            if reading.time_s == step * self.site.step_s:
-                outputs += self.close_before(step + 1, reading.time_s)
+            for index, axis in enumerate(self.layout.axes):
+                if estimate := estimates.get(index):
+                    values[:, index] = admitted.track_mm[index], estimate.clean_mm, estimate.filtered_mm
+                elif axis in reading.values and expected_mm[index] is not None:
+                    values[:, index] = expected_mm[index]
+            if not np.isnan(values).all():
+                self.steps.open.add(step, values)
+            if time_s == step * self.site.step_s:
+                outputs += self.close_before(step + 1, time_s)
         return outputs
+
+    def expect(self, notice: Notice) -> list[Output]:
+        """A notice for a time that the readings have passed acts at once, at the time of the newest."""
+        newest_s = self.log.cadence.newest_s
+        if not self.instrument.expect(notice) or newest_s is None:
+            return []
+        return self._begin_work(newest_s) + self.watch.excuse(newest_s, self.instrument.begun)
 
     def close_before(self, step: int, time_s: float) -> list[Output]:
         """Close the open step if it is before `step`, on account of a reading at `time_s`."""
@@ -95,18 +125,20 @@ class StationPipeline:
         length = self.layout.driver_steps
         drivers = np.array([driver.ending_at(closing, length) for driver in self.drivers]).reshape(-1, length)
         values = StepValues(closing, reading_mm, clean_mm, filtered_mm, resolution_mm, drivers)
-        with self.timed("alarms"):
-            alarms = self._judge_drift(values, time_s)
         forecasts = self.steps.forecaster.update(values)
         if self.on_step:
             self.on_step(self.steps.forecaster, values)
-        return [*alarms, records.forecast(self.site.name, self.station.name, closing * self.site.step_s, forecasts)]
+        offsets_mm = dict(zip(self.layout.axes, self.instrument.offsets_mm, strict=True))
+        published = {axis: forecast.less(offsets_mm[axis]) for axis, forecast in forecasts.items()}
+        record = records.forecast(self.site.name, self.station.name, closing * self.site.step_s, published)
+        return [*self._judge_members(time_s, forecasts), record]
 
     def snapshot(self) -> dict[str, Any]:
         return {
             "layout": self.layout.settings(),
             "mm_per_unit": self.station.mm_per_unit,
             "log": self.log.snapshot(),
+            "sampling": self.sampling.snapshot(),
             "motion": self.motion.snapshot(),
             "steps": self.steps.snapshot(),
         }
@@ -114,36 +146,61 @@ class StationPipeline:
     def restore(self, state: dict[str, Any]) -> None:
         """Keeps each part whose settings are unchanged."""
         self.log.restore(state["log"])
+        self.sampling.restore(state["sampling"])
         if state["layout"]["axes"] == list(self.layout.axes) and state["mm_per_unit"] == self.station.mm_per_unit:
             self.motion.restore(state["motion"])
             if state["layout"] == self.layout.settings():
                 self.steps.restore(state["steps"])
 
-    def _track(self, reading: Reading, step: int) -> dict[str, AxisCheck]:
+    def _begin_work(self, time_s: float) -> list[Output]:
+        outputs = []
+        for notice in self.instrument.begin(time_s, self.watch.newest_s):
+            if notice.relearn:
+                outputs += self.watch.excuse(time_s, [notice])
+                self.watch.relearn()
+            self.watch.health.renew()
+            outputs += self.log.alarms.set(time_s, "maintenance", Level.WATCH, self.say.notice(notice))
+        return outputs
+
+    def _judge(self, time_s: float, admitted: Admitted, usable: bool) -> list[Output]:
+        board, outside = self.log.alarms, admitted.outside
+        if admitted.rebased_mm:
+            outputs = board.set(time_s, "maintenance", Level.WATCH, self.say.rebased(admitted.rebased_mm.values()))
+        else:
+            outputs = board.follow(time_s, "maintenance")
+        if outside is None:
+            outputs += board.follow(time_s, "range")
+        else:
+            level = Level.WARNING if board.highest("ground") >= Level.WARNING else Level.WATCH
+            outputs += board.follow(
+                time_s, "range", level, level, lambda: self.say.range(outside, self.station.range, usable)
+            )
+        if admitted.track_mm:
+            interval_s = self.log.cadence.usual_interval_s
+            outputs += self.watch.update(time_s, interval_s, admitted.track_mm, self.instrument.begun, whole=usable)
+        return outputs
+
+    def _checks(self, reading: Reading, step: int, estimates: dict[int, Estimate]) -> dict[str, AxisCheck]:
         checks = {}
         for index, axis in enumerate(self.layout.axes):
             if axis in reading.values:
-                reading_mm = reading.values[axis] * self.station.mm_per_unit
-                estimate = self.motion.trackers[index].update(reading.time_s, reading_mm)
-                checks[axis] = AxisCheck(reading_mm, estimate, self.steps.forecaster.intervals[index].latest_for(step))
-                first_mm = self.motion.first_mm[index]
-                if first_mm is None:
-                    first_mm = self.motion.first_mm[index] = reading_mm
-                self.motion.position_mm[index] = reading_mm - first_mm
+                offset_mm, estimate = self.instrument.offsets_mm[index], estimates.get(index)
+                forecast_mm = self.steps.forecaster.intervals[index].latest_for(step)
+                if offset_mm and forecast_mm:
+                    forecast_mm = [mm - offset_mm for mm in forecast_mm]
+                if offset_mm and estimate:
+                    expected_mm = None if estimate.expected_mm is None else estimate.expected_mm - offset_mm
+                    estimate = replace(estimate, filtered_mm=estimate.filtered_mm - offset_mm, expected_mm=expected_mm)
+                checks[axis] = AxisCheck(reading.values[axis] * self.station.mm_per_unit, estimate, forecast_mm)
         return checks
 
-    def _judge_speed(self, time_s: float) -> list[Output]:
-        resolution_mm = max(tracker.resolution.mm for tracker in self.motion.trackers)
-        movement = self.motion.speed.update(time_s, self.motion.position_mm, resolution_mm)
-        return self.log.alarms.set(time_s, wording.speed_alarm(self.station, movement))
-
-    def _judge_drift(self, values: StepValues, time_s: float) -> list[Output]:
-        drifts = {}
-        for index, (axis, detector) in enumerate(zip(self.layout.axes, self.motion.drift, strict=True)):
-            if not np.isnan(values.clean_mm[index]):
-                detector.update(
-                    values.step * self.site.step_s, float(values.clean_mm[index]), float(values.resolution_mm[index])
-                )
-            if drift := detector.drift:
-                drifts[axis] = drift
-        return self.log.alarms.set(time_s, wording.drift_alarm(self.station, drifts))
+    def _judge_members(self, time_s: float, forecasts: dict[str, AxisForecast]) -> list[Output]:
+        board, members = self.log.alarms, self.steps.members
+        if apart := members.disagreement(forecasts):
+            outputs = board.follow(time_s, "disagreement", Level.WATCH, describe=lambda: self.say.disagreement(apart))
+        else:
+            outputs = board.follow(time_s, "disagreement")
+        outworn = members.outworn(forecasts, self.steps.forecaster.blends)
+        return outputs + board.follow(
+            time_s, "retrain", Level(bool(outworn)), describe=lambda: self.say.retrain(outworn)
+        )

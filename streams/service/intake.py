@@ -5,11 +5,16 @@ from typing import Any
 from streams import records
 from streams.errors import Refused
 from streams.kafka.topics import Topics
+from streams.maintenance import MAINTENANCE, decode_notice
 from streams.pipeline.site import STATE_FORMAT, Pipeline
 from streams.readings import decode
 from streams.records import Output
 from streams.service.envelope import Arrival, Silence
 from streams.service.metrics import MESSAGES
+
+CLOCK_SLACK_S = 60
+# Time for what arrived while no worker ran to come through.
+BACKLOG_GRACE_S = 60
 
 
 class Intake:
@@ -18,16 +23,27 @@ class Intake:
         self.topics = topics
         pipeline.restore(stored)
         # The last offset and the latest timestamp taken from each partition of each sensor topic.
-        self.marks: dict[str, tuple[int, float]] = stored["marks"]["marks"] if "marks" in stored else {}
+        own = stored.get("marks", {})
+        self.marks: dict[str, tuple[int, float]] = own.get("marks", {})
+        # How far each source's newest reading was ahead of its arrival, and when the last usable one arrived.
+        self.ahead_s: dict[str, float] = own.get("ahead_s", {})
+        self.heard_s: float | None = own.get("heard_s")
 
     def snapshot(self) -> dict[str, Any]:
-        return self.pipeline.snapshot() | {"marks": {"format": STATE_FORMAT, "marks": dict(self.marks)}}
+        own = {"marks": dict(self.marks), "ahead_s": dict(self.ahead_s), "heard_s": self.heard_s}
+        return self.pipeline.snapshot() | {"marks": {"format": STATE_FORMAT, **own}}
 
     def take(self, envelope: Arrival | Silence) -> list[Output]:
         if isinstance(envelope, Silence):
             overtaken = envelope.taken != self.pipeline.progress.taken
             return [] if overtaken else self.pipeline.fall_silent(envelope.stamp_s)
         return self._take_arrival(envelope) if self._is_new(envelope) else []
+
+    def silence_served_s(self, clock_s: float) -> float:
+        """How much of the site's silence limit had run out before this start, so that restarts cannot put it off."""
+        if self.heard_s is None:
+            return 0.0
+        return max(0.0, min(clock_s - self.heard_s, self.pipeline.silence_limit_s - BACKLOG_GRACE_S))
 
     def _is_new(self, arrival: Arrival) -> bool:
         """Either agent may repeat itself after a crash. The timestamp tells that from a topic made anew."""
@@ -43,12 +59,25 @@ class Intake:
         try:
             if arrival.refusal is not None:
                 raise Refused(arrival.refusal)
-            if arrival.source not in site.sources:
-                raise Refused(f"{arrival.source} is no longer in the site file")
-            outputs = self.pipeline.take(decode(site.sources[arrival.source], arrival.message, site.zone))
+            if arrival.source == MAINTENANCE:
+                outputs = self.pipeline.expect(decode_notice(site, arrival.message))
+            else:
+                outputs = self._take_reading(arrival)
         except Refused as refusal:
             MESSAGES.labels(site.name, "rejected").inc()
             origin = f"{self.topics.sensor(site, arrival.source)}:{arrival.partition}:{arrival.offset}"
-            return [records.rejected(site.name, arrival.source, str(refusal), origin, arrival.message)]
+            return [records.rejected(site.name, arrival.source or None, str(refusal), origin, arrival.message)]
         MESSAGES.labels(site.name, "repeat" if self.pipeline.progress.repeats > repeats else "taken").inc()
+        return outputs
+
+    def _take_reading(self, arrival: Arrival) -> list[Output]:
+        site, taken = self.pipeline.site, self.pipeline.progress.taken
+        if arrival.source not in site.sources:
+            raise Refused(f"{arrival.source} is no longer in the site file")
+        reading = decode(site.sources[arrival.source], arrival.message, site.zone)
+        # The broker's clock is behind only as far as another source says so too.
+        agreed_s = max([0.0, *(ahead_s for name, ahead_s in self.ahead_s.items() if name != arrival.source)])
+        outputs = self.pipeline.take(reading, arrival.stamp_s + agreed_s + CLOCK_SLACK_S)
+        if self.pipeline.progress.taken > taken:
+            self.ahead_s[arrival.source], self.heard_s = reading.time_s - arrival.stamp_s, arrival.stamp_s
         return outputs

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from streams.errors import Refused
+from streams.maintenance import MAINTENANCE
 from streams.readings import LARGEST_MESSAGE_BYTES, decode
 from streams.service.envelope import Arrival
 from streams.site import Site
@@ -13,6 +14,7 @@ from streams.times import FURTHEST_AHEAD_S, format_time
 
 # A reading this far ahead of the clock is taken on its own word.
 CLOCK_TOLERANCE_S = 900
+MOST_BEHIND_DOUBTED = 100
 
 
 @dataclass
@@ -37,12 +39,18 @@ class Lane:
 class Merge:
     def __init__(self, site: Site, lanes: list[Lane]):
         self.site = site
-        ranks = list(site.sources)
+        ranks = [MAINTENANCE, *site.sources]
         self.lanes = sorted(lanes, key=lambda lane: ranks.index(lane.source))
 
     def receive(self, lane: Lane, offset: int, stamp_s: float, message: bytes | None, clock_s: float) -> None:
         kept = (message or b"")[:LARGEST_MESSAGE_BYTES]
         arrival = Arrival(lane.source, lane.partition, offset, stamp_s, kept)
+        if lane.source == MAINTENANCE:
+            # A notice waits in the pipeline for its time, and is best there before the readings that it concerns.
+            if kept != (message or b""):
+                arrival.refusal = f"message is longer than {LARGEST_MESSAGE_BYTES} bytes; only its start is kept"
+            lane.queue.append((-math.inf, arrival))
+            return
         # Either the worker or the broker may have booted with its clock behind.
         now_s = max(clock_s, stamp_s)
         try:
@@ -57,6 +65,8 @@ class Merge:
                 lane.queue.append((-math.inf, arrival))
         else:
             self._weigh(lane, time_s, time_s - now_s, arrival)
+        if len(lane.behind_doubted) >= MOST_BEHIND_DOUBTED:
+            self._settle(lane, believed=False)
 
     def release(self, clock_s: float) -> Iterator[tuple[Lane, Arrival]]:
         """All that can go without overtaking a message that the broker holds and we have not read."""
@@ -93,6 +103,6 @@ class Merge:
         time_s, _, doubted = lane.doubted
         for arrival in (doubted, *lane.behind_doubted):
             if not believed and arrival.refusal is None:
-                arrival.refusal = f"time {format_time(time_s)} is in the future, and the next reading was earlier"
+                arrival.refusal = f"time {format_time(time_s)} is in the future, and no later reading bore it out"
             lane.queue.append((-math.inf if arrival.refusal else time_s, arrival))
         lane.doubted, lane.behind_doubted = None, []

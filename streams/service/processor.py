@@ -69,7 +69,8 @@ class Processor:
         self.tenure = None
         if self.partition in self.link.app.consumer.assignment():
             pipeline = Pipeline(self.site, self.trained, timed)
-            self.tenure = _Tenure(Intake(pipeline, self.link.topics, self.checkpoints.load()))
+            self.tenure = tenure = _Tenure(Intake(pipeline, self.link.topics, self.checkpoints.load()))
+            tenure.heard_at -= tenure.intake.silence_served_s(time.time())
 
     async def consume(self, stream: StreamT) -> None:
         async for event in stream.events():

@@ -14,6 +14,7 @@ from aiokafka.errors import KafkaError
 from faust.types import TP, Message, StreamT
 
 from streams.kafka.topics import home_partition
+from streams.maintenance import MAINTENANCE
 from streams.service.cursor import Cursor
 from streams.service.envelope import encode_envelope
 from streams.service.link import Deliveries, Link
@@ -47,7 +48,9 @@ class Sequencer:
     def __init__(self, link: Link, probe: Probe, sites: list[Site]):
         self.link = link
         self.probe = probe
-        self.sources = {link.topics.sensor(site, name): (site, name) for site in sites for name in site.sources}
+        self.sources = {
+            link.topics.sensor(site, name): (site, name) for site in sites for name in (MAINTENANCE, *site.sources)
+        }
         self.assignment: _Assignment | None = None
         self.deliveries = Deliveries()
         self.woken = asyncio.Event()

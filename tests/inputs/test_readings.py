@@ -16,7 +16,7 @@ either_encoding = pytest.mark.parametrize(
     "encode", [lambda fields: json.dumps(fields).encode(), msgpack.packb], ids=["json", "msgpack"]
 )
 
-GPS = Station("gps", {"east": "E", "north": "N", "up": "U"}, None, 1.0, reference=False, origin=None)
+GPS = Station("gps", {"east": "E", "north": "N", "up": "U"}, None, None, 1.0, False, None, limits=(), zero_mm=None)
 NOON, NOON_S = "2024-03-01T12:00:00Z", 1_709_294_400
 
 
@@ -92,7 +92,7 @@ def test_a_message_cut_short_is_never_a_reading(encode):
 
 def test_only_an_amount_cannot_be_negative():
     def value(kind):
-        driver = Driver("gauge", {"value": "G"}, None, kind, cumulative=False)
+        driver = Driver("gauge", {"value": "G"}, None, None, kind, cumulative=False, thresholds=())
         return decode(driver, b'{"time": "2024-03-01", "value": -2}', UTC).values["value"]
 
     assert value("temperature") == value("pore_pressure") == -2

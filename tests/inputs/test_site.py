@@ -40,9 +40,29 @@ def test_every_key_is_read():
     assert (site.name, site.step_s, site.horizon) == ("north-cut", 3600, 24)
     assert site.zone.utcoffset(None) == timedelta(hours=-7)
     assert list(site.sources.values()) == [
-        Driver("rain", {"value": "Rain"}, None, "rain", cumulative=True),
-        Station("crack", {"displacement": "Déplacement"}, None, 10.0, reference=False, origin=None),
-        Station("gps", {"east": "E", "up": "U"}, "GPS*", 1.0, reference=True, origin=(46.5, 8.25, 1500.0)),
+        Driver("rain", {"value": "Rain"}, None, None, "rain", cumulative=True, thresholds=()),
+        Station(
+            "crack",
+            {"displacement": "Déplacement"},
+            None,
+            None,
+            10.0,
+            reference=False,
+            origin=None,
+            limits=(),
+            zero_mm=None,
+        ),
+        Station(
+            "gps",
+            {"east": "E", "up": "U"},
+            "GPS*",
+            None,
+            1.0,
+            reference=True,
+            origin=(46.5, 8.25, 1500.0),
+            limits=(),
+            zero_mm=None,
+        ),
     ]
     assert site.layout("gps").axes == ("east", "up")
 

@@ -114,6 +114,8 @@ def test_a_step_outside_the_range_or_its_units_is_refused(text):
         parse_step(text)
 
 
-@pytest.mark.parametrize(("seconds", "text"), [(60, "1 min"), (5400, "90 min"), (86_400, "24 h"), (259_200, "3 d")])
-def test_a_duration_takes_the_largest_unit_that_fits_twice(seconds, text):
+@pytest.mark.parametrize(
+    ("seconds", "text"), [(60, "1 min"), (5400, "90 min"), (90, "90 s"), (86_400, "1 d"), (129_600, "36 h")]
+)
+def test_a_duration_takes_the_largest_unit_that_loses_little(seconds, text):
     assert format_duration(seconds) == text

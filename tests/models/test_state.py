@@ -8,7 +8,6 @@ from hypothesis.extra.numpy import array_shapes, arrays
 from numpy.testing import assert_array_equal, assert_equal
 
 from models.forecasters.station import StationForecaster
-from models.signal.steps import DriverHistory
 from models.signal.tracker import AxisTracker
 from models.state import Stateful, pack, unpack
 from tests.models.slopes import rain_driven, random_models, seeded
@@ -77,15 +76,6 @@ def test_a_restored_tracker_goes_on_exactly_as_the_original(cut):
         tracker.update(*reading)
     twin = restored(tracker, AxisTracker())
     assert [twin.update(*r) for r in readings[cut:]] == [tracker.update(*r) for r in readings[cut:]]
-
-
-def test_a_restored_counter_remembers_its_total():
-    rain = DriverHistory(4, summed=True, cumulative=True)
-    rain.add(1, 100.0)
-    rain.add(2, 101.0)
-    twin = restored(rain, DriverHistory(4, summed=True, cumulative=True))
-    twin.add(3, 104.0)
-    assert_array_equal(twin.ending_at(3, 3), [0, 1, 3])
 
 
 @pytest.mark.parametrize("cut", [0, 1, 45])

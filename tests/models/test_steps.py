@@ -10,8 +10,8 @@ from tests.models.slopes import seeded
 NAN = np.nan
 
 
-def history(readings, summed, cumulative=False, length=8):
-    driver = DriverHistory(length, summed, cumulative)
+def history(readings, summed, length=8):
+    driver = DriverHistory(length, summed)
     for number, value in readings:
         driver.add(number, value)
     return driver
@@ -62,19 +62,6 @@ def test_a_driver_that_never_reported_is_dry_or_unknown():
 def test_later_readings_never_show_in_earlier_steps(summed):
     driver = history([(1, 1.0), (20, 2.0), (40, 3.0)], summed)
     assert_array_equal(driver.ending_at(10, 4), [0 if summed else NAN] * 4)
-
-
-@pytest.mark.parametrize(
-    ("totals", "amounts"),
-    [
-        pytest.param([100, 101, 101, 104], [0, 1, 0, 3], id="the first total is no rain"),
-        pytest.param([100, 101, 0, 2], [0, 1, 0, 2], id="reset"),
-        pytest.param([100, 101, 3, 4], [0, 1, 3, 1], id="reset, and rain since"),
-        pytest.param([100, 101, 99, 99], [0, 1, 0, 0], id="correction"),
-    ],
-)
-def test_a_running_total_becomes_amounts(totals, amounts):
-    assert_array_equal(history(enumerate(totals), summed=True, cumulative=True).ending_at(3, 4), amounts)
 
 
 @pytest.mark.parametrize("summed", [True, False])

@@ -108,6 +108,14 @@ def test_holds_back_a_lone_spike(spike_mm):
     assert max(abs(estimate.filtered_mm) for estimate in estimates[200:]) < 0.2
 
 
+def test_holds_back_two_spikes_on_opposite_sides():
+    readings_mm = noise(300)
+    readings_mm[200:202] += [500, -500]
+    _, estimates = track(readings_mm)
+    assert [estimate.doubt for estimate in estimates[200:203]] == ["outlier", "outlier", None]
+    assert max(abs(estimate.filtered_mm) for estimate in estimates[200:]) < 0.2
+
+
 def test_follows_an_offset_without_taking_it_for_speed():
     readings_mm = noise(300)
     readings_mm[200:] += 50

@@ -210,3 +210,21 @@ def test_without_a_broker_the_worker_waits_and_other_commands_say_so(site, tmp_p
 def test_tail_names_a_topic_that_is_missing(deployment, capsys):
     assert main(["tail", *deployment.options]) == 1
     assert f"no topic {deployment.prefix}." in capsys.readouterr().err
+
+
+def test_maintenance_notices_act_as_in_replay(deployment, site, tmp_path):
+    readings, notices, out = tmp_path / "readings.csv", tmp_path / "notices.csv", tmp_path / "out"
+    rows = (f"{format_time(1_709_251_200 + 60 * n)},{n * 7 % 5 - 80 * (n >= 40)},{n * 3 % 5}\n" for n in range(60))
+    readings.write_text("time,a,b\n" + "".join(rows))
+    notices.write_text("time,station,note\n2024-03-01T00:39:30Z,a,New wire\n")
+    assert main(["replay", *map(str, (site, readings, "--out", out, "--maintenance", notices, "--no-report"))]) == 0
+    deployment.send(site, readings, "--maintenance", notices)
+    deployment.serve(site).when_ready()
+    assert deployment.outputs_as_many_as(replayed(out)) == replayed(out)
+    assert {alarm["kind"] for alarm in replayed(out)["alarms"].values()} == {"maintenance"}
+
+    deployment.publish("cut.maintenance", b'{"time": "2024-03-01T00:50:00Z", "station": "c"}')
+    assert main(["maintenance", str(site), "b", "--at", "2024-03-01T00:50:00Z", *deployment.options]) == 0
+    found = deployment.outputs_when(rejected=1, alarms=len(replayed(out)["alarms"]) + 1)
+    assert [record["reason"] for record in found["rejected"].values()] == ["'c' is not a station of cut"]
+    assert "b" in {alarm["station"] for alarm in found["alarms"].values()}

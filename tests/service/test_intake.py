@@ -1,9 +1,12 @@
+import pytest
+
 from models.state import pack, unpack
 from streams.kafka.topics import Topics
 from streams.pipeline.site import Pipeline
+from streams.readings import Reading
 from streams.service.envelope import Arrival, Silence
 from streams.service.intake import Intake
-from tests.pipeline.sites import crack, of, site_of
+from tests.pipeline.sites import START_S, crack, of, site_of
 
 
 def intake(stored=None):
@@ -38,3 +41,27 @@ def test_a_verdict_of_silence_is_void_once_a_reading_has_overtaken_it():
 def test_a_source_that_left_the_site_file_is_rejected_whole():
     (record,) = of(intake().take(Arrival("gone", 0, 7, 100.0, b"{}")), "rejected")
     assert (record["origin"], record["message"]) == ("test.cut.sensors.gone:0:7", "{}")
+
+
+def live(running, offset, source, minute, ahead_s=0):
+    stamp_s = START_S + 60 * minute
+    values = {"crack": {"displacement": 1.0}, "gnss": {"east": 1.0}, "rain": {"value": 0.0}}[source]
+    return running.take(Arrival(source, 0, offset, stamp_s, Reading(source, stamp_s + ahead_s, values).to_message()))
+
+
+@pytest.mark.parametrize("fast", [["crack"], ["crack", "gnss", "rain"]], ids=["one gateway", "the broker is behind"])
+def test_a_fast_clock_neither_accuses_the_others_nor_hides_their_silence(fast):
+    running, outputs = Intake(Pipeline(site_of(step="1min")), Topics("test"), {}), []
+    for minute in range(60):
+        for source in ("rain", "crack", "gnss")[minute >= 40 :]:
+            outputs += live(running, minute, source, minute, 3600 * (source in fast))
+    assert [(alarm["station"], alarm["level"]) for alarm in of(outputs, "alarms")] == [("rain", "watch")]
+
+
+def test_a_restart_does_not_put_off_the_verdict_of_silence():
+    first = intake()
+    first.take(arrival(0, 1, stamp_s=START_S + 3600))
+    second = intake(first.snapshot())
+    assert second.silence_served_s(START_S + 3 * 3600) == 2 * 3600
+    # What arrived while no worker ran gets a minute to come through.
+    assert second.silence_served_s(START_S + 99 * 3600) == second.pipeline.silence_limit_s - 60

@@ -1,0 +1,1 @@
+"""Figures for the manual, measured on records that you supply."""

@@ -1,0 +1,70 @@
+"""A case is a folder with `site.toml`, `readings.csv` and `expect.toml`, which labels its surges and failures."""
+
+import tomllib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from models.state import Array
+from streams.files import FileReadings
+from streams.readings import Reading
+from streams.site import Site, load_site
+
+
+@dataclass(frozen=True)
+class Event:
+    station: str
+    start_s: float
+    end_s: float
+    failed: bool
+
+
+@dataclass(frozen=True)
+class Case:
+    site: Site
+    readings: list[Reading]
+    expect: dict[str, Any]
+
+    @property
+    def events(self) -> list[Event]:
+        labels = self.expect.get("alarms", {})
+        surges = [
+            Event(each["station"], each["start"].timestamp(), each["end"].timestamp(), failed=False)
+            for each in labels.get("surges", [])
+        ]
+        failures = [(each["station"], each["time"].timestamp()) for each in labels.get("failures", [])]
+        return surges + [Event(station, time_s, time_s, failed=True) for station, time_s in failures]
+
+    def track(self, station: str) -> tuple[Array, Array]:
+        """The times of the readings that have every axis, and their positions in mm."""
+        settings = self.site.stations[station]
+        whole = [each for each in self.readings if each.source == station and len(each.values) == len(settings.columns)]
+        positions = np.array([list(each.values.values()) for each in whole])
+        return np.array([each.time_s for each in whole]), settings.mm_per_unit * positions
+
+    def step_means(self, station: str) -> tuple[Array, Array]:
+        """The end of each step that has readings, and their mean."""
+        times_s, positions_mm = self.track(station)
+        numbers, starts, counts = np.unique(np.ceil(times_s / self.site.step_s), return_index=True, return_counts=True)
+        return numbers * self.site.step_s, np.add.reduceat(positions_mm, starts) / counts[:, None]
+
+
+def load_cases(folder: Path, purpose: str) -> list[Case]:
+    """Those whose `expect.toml` has a table for this purpose."""
+    cases = []
+    for path in sorted(folder.glob("*/expect.toml")):
+        if purpose in (expect := tomllib.loads(path.read_text())):
+            site = load_site(path.with_name("site.toml"))
+            cases.append(Case(site, [each for each, _ in FileReadings(site, [path.with_name("readings.csv")])], expect))
+    if not cases:
+        raise SystemExit(f"{folder}: no folder in it has an expect.toml with [{purpose}]")
+    return cases
+
+
+def print_table(head: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    for row in (head, ["---"] * len(head), *rows):
+        print("| " + " | ".join(map(str, row)) + " |")
+    print()

@@ -1,0 +1,136 @@
+"""One station's readings through the detectors that compare it with its own past."""
+
+import math
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from models.alarms.acceleration import Acceleration, Fit, acceleration_of, fits_of
+from models.alarms.drift import DriftDetector
+from models.alarms.jumps import LONGEST_SPIKE_READINGS, Jump, JumpFinder
+from models.alarms.levels import Level
+from models.alarms.spans import DAILY, KEPT_BLOCKS, WIDTHS_S, Spans, Track, nearest_span
+from models.alarms.speed import ENDED_SHARE, Movement, movement_of, share_of_speed
+from models.alarms.thermal import ThermalResponse
+from models.state import Array, Stateful
+
+
+@dataclass(frozen=True)
+class Sample:
+    time_s: float
+    interval_s: float
+    position_mm: Array
+    noise_mm: Array
+    resolution_mm: Array
+    warmth: Array | None
+    # The error that the station's previous reading shared with the references, and the share of noise that is left.
+    previous_common_mm: Array
+    own_noise_share: Array
+
+
+@dataclass(frozen=True)
+class Findings:
+    movement: Movement | None = None
+    acceleration: Acceleration | None = None
+    spike: Jump | None = None
+
+
+class GroundWatch(Stateful):
+    """The last readings are judged as they come.
+
+    The averaged spans run one reading behind, by when the references have reported in whatever order, and wait for
+    a leap to prove a spike or not.
+    """
+
+    STRUCTS: ClassVar = {"movements": list[Movement | None], "fits": list[list[Fit]]}
+
+    def __init__(self, axes: int):
+        self._axes = axes
+        self.installed_s = math.inf
+        self.readings = Track(axes, KEPT_BLOCKS + LONGEST_SPIKE_READINGS)
+        # The reading that the spans expect next.
+        self.awaited_s = math.inf
+        self.spans = Spans(axes)
+        self.movements: list[Movement | None] = [None] * len(WIDTHS_S)
+        self.fits: list[list[Fit]] = [[] for _ in WIDTHS_S]
+        self.jumps = JumpFinder()
+        self.thermal = ThermalResponse(axes)
+        self.drift = [DriftDetector() for _ in range(axes)]
+
+    def update(self, sample: Sample) -> Findings:
+        time_s, readings = sample.time_s, self.readings
+        self.spans.noise_mm = sample.noise_mm * sample.own_noise_share
+        self.spans.resolution_mm = sample.resolution_mm
+        if sample.warmth is not None:
+            self.thermal.follow(sample.warmth)
+        if len(readings):
+            readings.position_mm(-1)[:] -= sample.previous_common_mm
+        readings.append(np.concatenate([[time_s, 1], sample.position_mm, self.thermal.total_mm]))
+        if len(readings) == 1:
+            self.installed_s = self.awaited_s = time_s
+            return Findings()
+
+        if spike := self.jumps.update(readings, self.spans, sample.noise_mm):
+            readings.drop(spike.after_s, time_s)
+        self._feed_spans(self.jumps.away[0].after_s if self.jumps.away else time_s, sample.interval_s)
+        movement, fits = self._standing(nearest_span(sample.interval_s))
+        acceleration = acceleration_of(fits, time_s)
+        if (movement and movement.level) or (acceleration and acceleration.level):
+            self.spans.surging_s = time_s
+        if sample.warmth is not None:
+            warned = bool(movement and movement.level >= Level.WARNING)
+            self.thermal.learn(time_s, sample.position_mm, calm=not (warned or spike or self.jumps.leap))
+        return Findings(movement, acceleration, spike)
+
+    def _feed_spans(self, before_s: float, interval_s: float) -> None:
+        rows = self.readings.rows
+        first, end = rows[:, 0].searchsorted([self.awaited_s, before_s])
+        for index in range(first, end):
+            time_s, next_s = rows[index : index + 2, 0].tolist()
+            if time_s != self.awaited_s:
+                self._judge_blocks(self.spans.close(None, self.awaited_s, time_s, interval_s))
+            for jump in self.jumps.jumps:
+                if jump.after_s == time_s:
+                    for detector, mm in zip(self.drift, jump.mm, strict=True):
+                        detector.shift(mm)
+            self._judge_blocks(self.spans.close(rows[index], time_s, next_s, interval_s))
+            self.awaited_s = next_s
+
+    def _judge_blocks(self, closed: list[int]) -> None:
+        for number in closed:
+            track = self.spans.spans[number].track
+            movement = self.movements[number] = movement_of(track, self.spans)
+            self.fits[number] = fits_of(track, self.spans, self.installed_s)
+            surging = bool(self.fits[number] or (movement and (movement.level or movement.speeding_up)))
+            self.spans.learn(number, surging)
+        if DAILY in closed:
+            time_s, _, *values = self.spans.spans[DAILY].track.rows[-1].tolist()
+            for axis, detector in enumerate(self.drift):
+                detector.update(time_s, values[axis] - values[self._axes + axis], float(self.spans.resolution_mm[axis]))
+
+    def _standing(self, finest: int) -> tuple[Movement | None, list[Fit]]:
+        """The most serious movement and all fits, less what the newer blocks of a shorter span have overtaken."""
+        position_mm = self.readings.position_mm(-1)
+        found = movement_of(self.readings, self.spans)
+        movements = [found] if found and not self.jumps.is_coming_back(position_mm, found.velocity_mm_per_day) else []
+        fits = fits_of(self.readings, self.spans, self.installed_s)
+        if fits and self.jumps.is_coming_back(position_mm, fits[0].velocity_mm_per_day):
+            fits = []
+        # The finest span holds the same readings again.
+        for number in range(finest + 1, len(WIDTHS_S)):
+            found, own = self.movements[number], self.fits[number]
+            if not (found or own):
+                continue
+            newer = self.spans.spans[number - 2].track if number - 2 > finest else self.readings
+            if len(newer) < 4:
+                newer = self.readings
+            if found and share_of_speed(newer, found.velocity_mm_per_day) >= ENDED_SHARE:
+                movements.append(found)
+            if own:
+                share = share_of_speed(newer, own[0].velocity_mm_per_day)
+                at_s = float(newer.rows[-4, 0] + newer.rows[-1, 0]) / 2
+                # Blocks cannot place a failure that is much nearer than their own width. The shorter spans will.
+                soonest_s = self.readings.rows[-1, 0] + WIDTHS_S[number] / 4
+                fits += [new for fit in own if (new := fit.renewed(share, at_s)) and new.failure_s > soonest_s]
+        return max(movements, key=lambda found: (found.level, found.ratio), default=None), fits

@@ -1,0 +1,129 @@
+"""Sudden moves: a spike comes back, and a jump stays."""
+
+import math
+from typing import ClassVar
+
+import msgspec
+import numpy as np
+
+from models.alarms.spans import Spans, Track, size_of
+from models.layout import DAY_S
+from models.state import Array, Stateful
+
+FAR_RATIO = 6.0
+# During a surge a move must also stand out from the moves before it.
+SUDDEN_RATIO = 3.0
+# After this many far moves in a row it is movement or noise, which other detectors judge.
+LONGEST_LEAP_READINGS = 3
+LONGEST_SPIKE_READINGS = 8
+KEPT_JUMPS = 16
+# A jump may be far for a few seconds and still be lost in what the station does in any hour.
+WEIGHING_SPAN_S = 3600
+WEIGHTY_RATIO = 3.0
+REPEAT_INTERVALS = 20
+REPEAT_S = 7 * DAY_S
+
+
+class Jump(msgspec.Struct, frozen=True, array_like=True):
+    # The readings on either side of the first far move.
+    before_s: float
+    after_s: float
+    from_mm: list[float]
+    mm: list[float]
+    # As a multiple of the usual move.
+    ratio: float
+    speed_before_mm_per_s: float
+    # The newest reading that belongs to it, or that showed it to stay.
+    settled_s: float
+    readings: int = 1
+    weighty: bool = False
+    # The `after_s` of an earlier jump that this one carries on.
+    repeats_s: float | None = None
+
+    @property
+    def length_mm(self) -> float:
+        return math.hypot(*self.mm)
+
+    def coincides_with(self, other: "Jump") -> bool:
+        """Within half an interval, since stations are not read at quite the same time."""
+        slack_s = min(self.after_s - self.before_s, other.after_s - other.before_s) / 2
+        return self.before_s < other.after_s + slack_s and other.before_s < self.after_s + slack_s
+
+    def is_far(self, move_mm: Array, ratio: float, duration_s: float) -> bool:
+        return ratio > FAR_RATIO and math.hypot(*move_mm) > SUDDEN_RATIO * self.speed_before_mm_per_s * duration_s
+
+
+class JumpFinder(Stateful):
+    """A far move is a leap. It is a jump once the next reading stays, and a spike if the station soon comes back."""
+
+    STRUCTS: ClassVar = {"leap": Jump | None, "away": list[Jump], "jumps": list[Jump]}
+
+    def __init__(self) -> None:
+        self.leap: Jump | None = None
+        # The leaps that could still come back, settled or not, oldest first.
+        self.away: list[Jump] = []
+        self.jumps: list[Jump] = []
+
+    def update(self, readings: Track, spans: Spans, noise_mm: Array) -> Jump | None:
+        """Returns the spike that the newest reading has ended, if any. Jumps within it are withdrawn."""
+        if len(readings) < 5:
+            return None
+        moves, position_mm = readings.moves(4), readings.position_mm(-1)
+        before_s, time_s = moves.times_s[-2:].tolist()
+        usual_mm2 = spans.usual(time_s - before_s, 1, noise_mm)
+        if usual_mm2 is None:
+            return None
+        if self.away and (spike := self._come_back(readings, usual_mm2)):
+            return spike
+        move_mm = moves.mm[-1]
+        ratio = size_of(move_mm, usual_mm2)
+        if leap := self.leap:
+            net_mm = position_mm - leap.from_mm
+            net = msgspec.structs.replace(leap, settled_s=time_s, readings=leap.readings + 1)
+            self.leap = None
+            if not leap.is_far(move_mm, ratio, time_s - before_s):
+                if size_of(net_mm, usual_mm2) > FAR_RATIO:
+                    self.jumps = [*self.jumps[1 - KEPT_JUMPS :], self._weighed(net, spans)]
+            elif net.readings <= LONGEST_LEAP_READINGS:
+                self.leap = msgspec.structs.replace(net, mm=net_mm.tolist(), ratio=size_of(net_mm, usual_mm2))
+        elif ratio > FAR_RATIO and size_of(move_mm - moves.thermal_mm[-1], usual_mm2) > FAR_RATIO:
+            speed = float(np.median(np.linalg.norm(moves.mm[:-1], axis=1) / moves.durations_s[:-1]))
+            leap = Jump(before_s, time_s, readings.position_mm(-2).tolist(), move_mm.tolist(), ratio, speed, time_s)
+            if leap.is_far(move_mm, ratio, time_s - before_s):
+                self.leap = leap
+                self.away.append(leap)
+        return None
+
+    def is_coming_back(self, position_mm: Array, velocity: list[float]) -> bool:
+        """Whether movement at this velocity only undoes a leap, as a spike's tail does."""
+        return any(np.dot(velocity, leap.mm) < 0 < (position_mm - leap.from_mm) @ leap.mm for leap in self.away)
+
+    def _come_back(self, readings: Track, usual_mm2: Array) -> Jump | None:
+        times_s = readings.rows[:, 0]
+        self.away = [leap for leap in self.away if (times_s > leap.after_s).sum() <= LONGEST_SPIKE_READINGS]
+        for index, leap in enumerate(self.away):
+            net_mm = readings.position_mm(-1) - leap.from_mm
+            ratio = size_of(net_mm, usual_mm2)
+            kept_pace = ratio <= leap.ratio / 3 and not leap.is_far(net_mm, ratio, times_s[-1] - leap.before_s)
+            if ratio <= FAR_RATIO / 2 or kept_pace:
+                self.leap, self.away = None, self.away[:index]
+                self.jumps = [jump for jump in self.jumps if jump.after_s < leap.after_s]
+                return leap
+        return None
+
+    def _weighed(self, jump: Jump, spans: Spans) -> Jump:
+        def stands_out(move_mm: Array, duration_s: float) -> bool:
+            usual_mm2 = spans.usual(max(duration_s, WEIGHING_SPAN_S), 1)
+            return usual_mm2 is None or size_of(move_mm, usual_mm2) >= WEIGHTY_RATIO
+
+        interval_s, repeats_s = jump.after_s - jump.before_s, None
+        if self.jumps:
+            earlier = self.jumps[-1]
+            elapsed_s = jump.after_s - earlier.before_s
+            same_way = np.dot(earlier.mm, jump.mm) > earlier.length_mm * jump.length_mm / 2
+            net_mm = np.add(jump.from_mm, jump.mm) - earlier.from_mm
+            kept = net_mm @ jump.mm / jump.length_mm > jump.length_mm + earlier.length_mm / 2
+            soon = elapsed_s <= max(REPEAT_S, REPEAT_INTERVALS * interval_s)
+            if same_way and kept and soon and stands_out(net_mm, elapsed_s):
+                repeats_s = earlier.after_s
+        return msgspec.structs.replace(jump, weighty=stands_out(np.array(jump.mm), interval_s), repeats_s=repeats_s)

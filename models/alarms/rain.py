@@ -1,0 +1,141 @@
+"""Rain against intensity-duration and antecedent thresholds, set by the user or drawn from the gauge's record."""
+
+import math
+from collections import deque
+from dataclasses import dataclass
+
+import numpy as np
+
+from models.alarms.levels import Level
+from models.alarms.trail import Trail
+from models.layout import DAY_S
+from models.state import Stateful
+
+HOUR_S = 3600
+STORM_SPANS_S = tuple(hours * HOUR_S for hours in (1, 3, 6, 12, 24, 48, 72))
+ANTECEDENT_SPANS_S = (15 * DAY_S,)
+PERIOD_S = 30 * DAY_S
+FEWEST_PERIODS = 12
+KEPT_PERIODS = 120
+# The watch threshold is passed in two periods of twelve.
+WATCH_QUANTILE = 5 / 6
+WARNING_FACTOR = 1.5
+HOLD_SHARE = 0.8
+
+
+@dataclass(frozen=True)
+class Curve:
+    """An intensity-duration threshold: mm/h = coefficient * hours ** exponent."""
+
+    coefficient: float
+    exponent: float
+
+    def total_mm(self, span_s: float) -> float:
+        return self.coefficient * (span_s / HOUR_S) ** (1 + self.exponent)
+
+
+CAINE = Curve(14.82, -0.39)
+# Guzzetti and others (2008): the least rain that has started a shallow slide anywhere.
+GUZZETTI = Curve(2.20, -0.44)
+
+
+@dataclass(frozen=True)
+class Threshold:
+    level: Level
+    span_s: int
+    mm: float
+    # "site", "record" or "Caine".
+    source: str = "site"
+
+    @property
+    def antecedent(self) -> bool:
+        return self.span_s > STORM_SPANS_S[-1]
+
+
+@dataclass(frozen=True)
+class Excess:
+    threshold: Threshold
+    mm: float
+
+    @property
+    def reached(self) -> bool:
+        return self.mm >= self.threshold.mm
+
+
+def thresholds_on(curve: Curve, level: Level) -> list[Threshold]:
+    return [Threshold(level, span_s, curve.total_mm(span_s)) for span_s in STORM_SPANS_S]
+
+
+class _Totals(Stateful):
+    """The rain of one span, and its largest in each 30-day period."""
+
+    def __init__(self, span_s: int):
+        self.trail = Trail(span_s)
+        self.largest_mm = 0.0
+        self.periods_mm: deque[float] = deque(maxlen=KEPT_PERIODS)
+        self.watch_mm: float | None = None
+
+    def close_period(self, floor_mm: float) -> None:
+        self.periods_mm.append(self.largest_mm)
+        self.largest_mm = 0.0
+        if len(self.periods_mm) >= FEWEST_PERIODS:
+            self.watch_mm = max(floor_mm, float(np.quantile(self.periods_mm, WATCH_QUANTILE)))
+
+
+class RainWatch(Stateful):
+    """The user's thresholds of either sort replace the default ones of that sort."""
+
+    def __init__(self, given: tuple[Threshold, ...]):
+        self._given = given
+        spans_s = {*STORM_SPANS_S, *ANTECEDENT_SPANS_S, *(threshold.span_s for threshold in given)}
+        self.totals = {str(span_s): _Totals(span_s) for span_s in sorted(spans_s)}
+        self.period: int | None = None
+        self.sum_mm = 0.0
+        # The last times at which it had rained enough to matter at all, and enough to raise an alarm.
+        self.wet_s = -math.inf
+        self.heavy_s = -math.inf
+
+    def retract(self, time_s: float, amount_mm: float) -> None:
+        """The reading at `time_s`, the newest, did not bring this rain after all."""
+        self.sum_mm -= amount_mm
+        for totals in self.totals.values():
+            totals.trail.drop_since(time_s)
+
+    def update(self, time_s: float, amount_mm: float, interval_s: float) -> list[Excess]:
+        """The thresholds that are reached, or near enough to hold a level."""
+        period = math.floor(time_s / PERIOD_S)
+        fallen_mm = {}
+        for span, totals in self.totals.items():
+            if self.period is not None and period != self.period:
+                totals.close_period(GUZZETTI.total_mm(int(span)))
+            if not totals.trail.points:
+                totals.trail.add(time_s - interval_s, [self.sum_mm])
+            fallen_mm[int(span)] = mm = round(totals.trail.add(time_s, [self.sum_mm + amount_mm])[0], 7)
+            totals.largest_mm = max(totals.largest_mm, mm)
+        self.period, self.sum_mm = period, self.sum_mm + amount_mm
+        if any(fallen_mm[span_s] >= GUZZETTI.total_mm(span_s) for span_s in STORM_SPANS_S):
+            self.wet_s = time_s
+        # A gauge that is read daily says nothing of the hour, and would name one in its message.
+        thresholds = [*self._given, *(each for each in self._defaults() if each.span_s >= 0.9 * min(interval_s, DAY_S))]
+        excesses = [
+            Excess(each, fallen_mm[each.span_s])
+            for each in thresholds
+            if fallen_mm[each.span_s] >= HOLD_SHARE * each.mm
+        ]
+        if any(excess.reached and not excess.threshold.antecedent for excess in excesses):
+            self.heavy_s = time_s
+        if any(excess.reached for excess in excesses):
+            self.wet_s = time_s
+        return excesses
+
+    def _defaults(self) -> list[Threshold]:
+        found = []
+        for antecedent, spans_s in ((False, STORM_SPANS_S), (True, ANTECEDENT_SPANS_S)):
+            if any(threshold.antecedent == antecedent for threshold in self._given):
+                continue
+            for span_s in spans_s:
+                own_mm = self.totals[str(span_s)].watch_mm
+                mm, source = (own_mm, "record") if own_mm else (CAINE.total_mm(span_s) / WARNING_FACTOR, "Caine")
+                found.append(Threshold(Level.WATCH, span_s, mm, source))
+                found.append(Threshold(Level.WARNING, span_s, WARNING_FACTOR * mm, source))
+        return found

@@ -1,0 +1,78 @@
+"""One station's alarms about its own instrument: noise, a stuck value, and range."""
+
+import numpy as np
+
+from models.alarms.health import FEWEST_REPEATS, Jitter, Repeats
+from models.alarms.levels import Level
+from models.signal.cadence import Resolution
+from models.state import Array, Stateful
+from streams.pipeline.board import AlarmBoard
+from streams.pipeline.wording import Wording
+from streams.records import Output
+from streams.site import Site
+
+
+class Health(Stateful):
+    def __init__(self, site: Site, name: str, board: AlarmBoard):
+        self._axes = list(site.stations[name].columns)
+        self._step_s = site.step_s
+        self._board = board
+        self._say = Wording(name, site.zone)
+        self.renew()
+
+    def renew(self) -> None:
+        """Another instrument has another noise and resolution."""
+        self.jitters = [Jitter() for _ in self._axes]
+        self.repeats = [Repeats() for _ in self._axes]
+        self.resolutions = [Resolution() for _ in self._axes]
+
+    @property
+    def noise_mm(self) -> Array:
+        return np.array([jitter.recent_mm for jitter in self.jitters])
+
+    @property
+    def resolution_mm(self) -> Array:
+        return np.array([resolution.mm for resolution in self.resolutions])
+
+    @property
+    def is_blind(self) -> bool:
+        """Whether the readings may be hiding movement, and so are no evidence of calm."""
+        return any(self._stopped_dead(axis) or self.repeats[axis].is_stuck for axis in range(len(self._axes)))
+
+    def reasons(self) -> list[str]:
+        stuck = ["stuck"] if self._stuck_axis() is not None else []
+        return stuck + ["noisy"] * any(jitter.is_noisy(self._step_s) for jitter in self.jitters)
+
+    def update(self, time_s: float, track_mm: dict[int, float]) -> list[Output]:
+        for axis, mm in track_mm.items():
+            self.resolutions[axis].update(mm)
+            self.jitters[axis].update(time_s, mm, self.resolutions[axis].mm)
+            self.repeats[axis].update(time_s, mm)
+        return self._judge_noise(time_s) + self._judge_repeats(time_s)
+
+    def _judge_noise(self, time_s: float) -> list[Output]:
+        axis, jitter = max(zip(self._axes, self.jitters, strict=True), key=lambda pair: pair[1].ratio)
+        reached, held = Level(jitter.is_noisy(self._step_s)), Level(jitter.raised_since_s is not None)
+        return self._board.follow(time_s, "noisy", reached, held, lambda: self._say.noisy(axis, jitter))
+
+    def _judge_repeats(self, time_s: float) -> list[Output]:
+        axis = self._stuck_axis()
+        if axis is None:
+            return self._board.follow(time_s, "stuck")
+        moving = self._board.highest("ground") >= Level.WARNING
+        level = Level.WARNING if moving else Level.WATCH
+        return self._board.follow(
+            time_s, "stuck", level, describe=lambda: self._say.stuck(self._axes[axis], self.repeats[axis], moving)
+        )
+
+    def _stuck_axis(self) -> int | None:
+        for axis, repeats in enumerate(self.repeats):
+            if repeats.is_stuck:
+                return axis
+            lasting = repeats.run >= FEWEST_REPEATS and repeats.newest_s - repeats.since_s >= 3 * self._step_s
+            if lasting and self._stopped_dead(axis) and self._board.highest("ground") >= Level.WARNING:
+                return axis
+        return None
+
+    def _stopped_dead(self, axis: int) -> bool:
+        return self.repeats[axis].stopped_dead(self._step_s, self.resolutions[axis].mm)

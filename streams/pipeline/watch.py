@@ -1,0 +1,181 @@
+"""One station's track through the detectors, and their findings into alarms."""
+
+import numpy as np
+
+from models.alarms.common_mode import CommonShare, Residuals
+from models.alarms.drift import Drift
+from models.alarms.ground import Findings, GroundWatch, Sample
+from models.alarms.jumps import Jump
+from models.alarms.levels import Level
+from models.alarms.limits import Breach, LimitWatch
+from models.alarms.neighbours import Follower, Parting
+from models.state import Array, Stateful
+from streams.maintenance import Notice
+from streams.pipeline.board import AlarmBoard
+from streams.pipeline.health import Health
+from streams.pipeline.jump_verdict import JumpVerdict
+from streams.pipeline.network import Network
+from streams.pipeline.outlook import Outlook
+from streams.pipeline.wording import Wording
+from streams.records import Output
+from streams.site import Site
+
+# Movement of this many times the usual raises no alarm yet, but is worth faster sampling.
+STIRRING_RATIO = 2.0
+
+
+class StationWatch(Stateful):
+    def __init__(self, site: Site, name: str, board: AlarmBoard, network: Network):
+        self._station = station = site.stations[name]
+        self._board = board
+        self._network = network
+        self._say = Wording(name, site.zone)
+        axes = len(station.columns)
+        # Positions count from each axis's first reading, so that an axis that joins late makes no jump.
+        self.first_mm: list[float | None] = [None] * axes
+        self.position_mm = [0.0] * axes
+        self.newest_s: float | None = None
+        self.stirring = False
+        self.health = Health(site, name, board)
+        self.limits = LimitWatch(station.limits, axes, station.zero_mm)
+        self.outlook = Outlook(board, self._say)
+        self.residuals = Residuals(axes)
+        self.relearn()
+        network.watches[name] = self
+
+    @property
+    def board(self) -> AlarmBoard:
+        return self._board
+
+    def relearn(self) -> None:
+        axes = len(self._station.columns)
+        self.ground = GroundWatch(axes)
+        self.jump_verdict = JumpVerdict(self._station.name, self.ground.jumps, self._board, self._network)
+        self.common = CommonShare(axes)
+        self.follower = Follower(axes)
+
+    def saw(self, jump: Jump) -> bool:
+        """Whether this station was working on both sides of another's jump."""
+        installed = self.ground.installed_s <= jump.before_s
+        return installed and self.newest_s is not None and self.newest_s >= jump.after_s and not self.health.is_blind
+
+    def update(
+        self, time_s: float, interval_s: float, track_mm: dict[int, float], notices: list[Notice], whole: bool
+    ) -> list[Output]:
+        """`whole` is False where an axis was out of range and left out."""
+        previous_common_mm = self._previous_common_mm(interval_s)
+        for axis, mm in track_mm.items():
+            first_mm = self.first_mm[axis]
+            if first_mm is None:
+                first_mm = self.first_mm[axis] = mm
+            self.position_mm[axis] = mm - first_mm
+        self.newest_s, position_mm, health = time_s, np.array(self.position_mm), self.health
+        outputs = health.update(time_s, track_mm)
+        findings = self.ground.update(
+            Sample(
+                time_s,
+                interval_s,
+                position_mm,
+                health.noise_mm,
+                health.resolution_mm,
+                self._network.warmth,
+                previous_common_mm,
+                self.common.own_noise_share,
+            )
+        )
+        may_fall, away = whole and not health.is_blind, bool(self.ground.jumps.leap)
+        self.stirring = away or bool(findings.movement and findings.movement.ratio >= STIRRING_RATIO)
+        outputs += self._judge_spike(time_s, findings.spike)
+        outputs += self.excuse(time_s, notices)
+        outputs += self._judge_limits(time_s, may_fall)
+        outputs += self._judge_movement(time_s, interval_s, findings, may_fall)
+        outputs += self.jump_verdict.update(time_s, findings, may_fall)
+        if self._station.reference:
+            faulty = any(map(self._board.level, ("reference", "noisy", "stuck", "offset")))
+            self.residuals.update(time_s, position_mm, stable=not (faulty or self.ground.jumps.away))
+        elif not away:
+            self.follower.add(time_s, position_mm)
+        return outputs
+
+    def excuse(self, time_s: float, notices: list[Notice]) -> list[Output]:
+        """For jumps that were not rebased as they came, since their notice was late or its time a little out."""
+        if not notices or not (jumps := self.jump_verdict.excuse(notices)):
+            return []
+        for jump in jumps:
+            self.limits.excuse(jump.after_s, jump.mm)
+        self.follower.skip()
+        outputs = self._board.set(time_s, "maintenance", Level.WATCH, self._say.excused(jumps))
+        return outputs + self.jump_verdict.withdraw(time_s)
+
+    def judge_parting(self, time_s: float, parting: Parting | None, width_s: float) -> list[Output]:
+        if parting is None:
+            return [] if self.follower.parted_blocks else self._board.clear(time_s, "neighbours")
+        return self._board.follow(
+            time_s, "neighbours", Level.WATCH, describe=lambda: self._say.parting(parting, width_s)
+        )
+
+    def _previous_common_mm(self, interval_s: float) -> Array:
+        common_mm = None
+        if self._network.references and not self._station.reference and self.newest_s is not None:
+            common_mm = self._network.common_mm(self._station.name, self.newest_s, interval_s / 2)
+        return self.common.update(np.array(self.position_mm), common_mm)
+
+    def _judge_spike(self, time_s: float, spike: Jump | None) -> list[Output]:
+        if spike is None:
+            return self._board.follow(time_s, "spike")
+        self.limits.forget_spike(spike.after_s)
+        for jump in self.jump_verdict.unexcuse(spike):
+            self.limits.excuse(jump.after_s, [-mm for mm in jump.mm])
+        outputs = self._board.follow(time_s, "spike", Level.WATCH, describe=lambda: self._say.spike(spike, time_s))
+        return outputs + self.jump_verdict.withdraw(time_s, spike)
+
+    def _judge_limits(self, time_s: float, may_fall: bool) -> list[Output]:
+        breaches = self.limits.update(time_s, self.position_mm, self.first_mm)
+        speed = [breach for breach in breaches if breach.limit.over_s]
+        total = [breach for breach in breaches if not breach.limit.over_s]
+        return self._judge_breaches(time_s, "speed_limit", speed, may_fall) + self._judge_breaches(
+            time_s, "displacement_limit", total, may_fall
+        )
+
+    def _judge_breaches(self, time_s: float, kind: str, breaches: list[Breach], may_fall: bool) -> list[Output]:
+        if not breaches:
+            return self._board.follow(time_s, kind, may_fall=may_fall)
+        worst = max(breaches, key=lambda breach: (breach.reached, breach.limit.level))
+        reached = worst.limit.level if worst.reached else Level.NORMAL
+        held, sudden = max(breach.limit.level for breach in breaches), bool(self.ground.jumps.leap)
+        return self._board.follow(time_s, kind, reached, held, lambda: self._say.breach(worst, sudden), may_fall)
+
+    def _judge_movement(self, time_s: float, interval_s: float, findings: Findings, may_fall: bool) -> list[Output]:
+        board, say, movement, acceleration = self._board, self._say, findings.movement, findings.acceleration
+        axes = list(self._station.columns)
+        reached, held = (movement.level, movement.held) if movement else (Level.NORMAL, Level.NORMAL)
+        drifts = {axis: drift for axis, each in zip(axes, self.ground.drift, strict=True) if (drift := each.drift)}
+        # A stuck value leaves any trend, and has an alarm of its own.
+        drifting = Level(bool(drifts) and not self._board.level("stuck"))
+
+        def describe_speed() -> str:
+            assert movement
+            return say.speed(movement, axes)
+
+        def describe_drift() -> str:
+            return say.drift(*max(drifts.items(), key=lambda pair: _size(pair[1])))
+
+        if not self._station.reference:
+            outputs = board.follow(time_s, "speed", reached, held, describe_speed, may_fall)
+            outputs += board.follow(time_s, "drift", drifting, drifting, describe_drift, may_fall)
+            outputs += board.follow(time_s, "reference")
+            return outputs + self.outlook.update(time_s, interval_s, acceleration, may_fall)
+
+        # A reference stands on stable ground, so movement points at its mount, short of a run-up to failure.
+        def describe_reference() -> str:
+            return say.reference(describe_speed() if movement and movement.level else describe_drift())
+
+        reached, held = (max(min(level, Level.WARNING), drifting) for level in (reached, held))
+        outputs = board.follow(time_s, "reference", reached, held, describe_reference, may_fall)
+        outputs += board.follow(time_s, "speed") + board.follow(time_s, "drift")
+        failing = acceleration if acceleration and acceleration.level == Level.DANGER else None
+        return outputs + self.outlook.update(time_s, interval_s, failing, may_fall)
+
+
+def _size(drift: Drift) -> float:
+    return abs(drift.departure_mm) / (drift.usual_mm or 1.0)

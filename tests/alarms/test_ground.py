@@ -1,0 +1,127 @@
+"""Simulated slopes, across steps, noise levels and failure speeds."""
+
+import numpy as np
+import pytest
+
+from tests.alarms.slopes import CRACK, Run, noise, run_up
+
+STEPS = ["1min", "15min", "1h", "1d"]
+GNSS = '[stations.a]\neast = "e"\nnorth = "n"\nup = "u"\n'
+AIR = '[drivers.air]\nkind = "temperature"\ncolumn = "air"\n'
+
+
+@pytest.mark.parametrize(("step", "noise_mm"), [("1min", 0.01), ("15min", 10), ("1h", 0.1), ("1d", 2)])
+@pytest.mark.parametrize(("length", "warning_lead", "danger_lead"), [(10, 5, 1), (30, 15, 8), (150, 80, 20)])
+def test_a_failure_is_foretold(step, noise_mm, length, warning_lead, danger_lead):
+    count = 200 + length
+    run = Run(
+        {"a": noise_mm * (run_up(count, 200, 100) + noise(count, seed=length) + 0.05 * np.arange(count))}, step=step
+    )
+    assert 200 < run.first("warning", category="ground") <= count - warning_lead
+    assert run.first("danger") <= count - danger_lead
+    last = run.alarms(kind="acceleration")[-1]
+    earliest, latest = map(run.index, last["failure_window"])
+    assert earliest <= run.index(last["failure_time"]) <= latest
+    assert earliest <= count <= latest
+    assert run.index(last["failure_time"]) == pytest.approx(count, abs=1 + length / 30)
+
+
+@pytest.mark.parametrize("step", STEPS)
+@pytest.mark.parametrize("creep_mm", [0, 0.1, -30])
+def test_noise_and_steady_creep_raise_nothing(step, creep_mm):
+    assert Run({"a": noise(400) + creep_mm * np.arange(400)}, step=step).alarms() == []
+
+
+def test_ground_alarms_do_not_wait_for_a_step_to_close():
+    run = Run({"a": run_up(330, 300, 100) + noise(330)}, step="1d", interval_s=60)
+    assert run.first("danger") < 325
+
+
+@pytest.mark.parametrize("length", [20, 100])
+def test_a_station_installed_on_an_accelerating_slope_alarms(length):
+    run = Run({"a": run_up(length, 0, 1000) + noise(length)})
+    assert run.first("warning", category="ground") < 0.9 * length
+    assert run.first("danger") < length
+
+
+def test_a_long_surge_is_not_learned_and_has_no_failure_time():
+    speed = np.r_[np.full(200, 0.1), np.full(900, 5.0)]
+    run = Run({"a": speed.cumsum() + noise(1100, 0.3)})
+    assert run.first("warning", kind="speed") <= 205
+    assert run.levels("speed")[-1] != "normal"
+    assert not any(alarm["failure_time"] for alarm in run.alarms() if alarm["index"] > 230)
+    assert not run.alarms(kind="acceleration") or run.levels("acceleration")[-1] == "normal"
+
+
+def test_the_failure_time_is_withdrawn_when_the_slope_slows():
+    speed = np.r_[np.zeros(200), 200 / np.arange(30, 5, -1), 33 * 0.9 ** np.arange(100)]
+    alarms = Run({"a": speed.cumsum() + noise(325)}).alarms(kind="acceleration")
+    assert any(alarm["failure_time"] for alarm in alarms)
+    assert next(alarm for alarm in alarms if alarm["index"] > 226)["index"] <= 230
+    assert not any(alarm["failure_time"] for alarm in alarms if alarm["index"] > 226)
+    assert alarms[-1]["level"] == "normal"
+
+
+def test_three_axes_are_judged_along_the_movement_and_a_noisy_one_hides_nothing():
+    slip_mm = 8 * np.maximum(np.arange(260) - 200, 0)
+    run = Run({"a": noise(260, axes=3) * [1, 1, 4] + np.outer(slip_mm, [-0.7, -0.7, 0])}, GNSS, "1d")
+    alarm = run.alarms("warning", kind="speed")[0]
+    assert 200 < alarm["index"] <= 210
+    assert "south-west" in alarm["message"]
+
+
+def test_the_message_says_what_how_fast_against_what_and_since_when():
+    run = Run({"a": noise(220, 0.01) + 2 * np.maximum(np.arange(220) - 200, 0)}, 'timezone = "-07:00"\n' + CRACK)
+    message = run.alarms("warning", kind="speed")[0]["message"]
+    assert message.startswith("a has moved 48 mm/day since 2024-01-09 01:00 UTC-07:00, at least ")
+    assert "times its usual movement" in message
+
+
+def cold_snap(count=1500):
+    hours = np.arange(count)
+    air = np.sin(2 * np.pi * hours / 24) + noise(count, 0.1, seed=1) - 1.5 * np.clip(hours - 1400, 0, 15)
+    return air, -0.05 * air + noise(count, 0.005)
+
+
+def test_temperature_explains_what_would_otherwise_be_a_warning():
+    air, opening_mm = cold_snap()
+    assert Run({"a": opening_mm}).alarms("warning")
+    assert not Run({"a": opening_mm, "air": air}, CRACK + AIR).alarms("warning")
+
+
+def test_temperature_hides_no_real_movement():
+    air, opening_mm = cold_snap()
+    run = Run({"a": opening_mm + 0.1 * np.maximum(np.arange(1500) - 1400, 0), "air": air}, CRACK + AIR)
+    assert run.first("warning", category="ground") <= 1415
+
+
+def test_a_faulty_thermometer_invents_no_movement():
+    air, opening_mm = cold_snap(1300)
+    assert not Run({"a": opening_mm, "air": air + 5 * np.clip(np.arange(1300) - 1200, 0, 20)}, CRACK + AIR).alarms()
+
+
+def test_slow_drift_is_a_watch():
+    run = Run({"a": noise(460) + 0.2 * np.maximum(np.arange(460) - 400, 0)}, step="1d")
+    assert 400 < run.first(kind="drift", category="ground") <= 445
+
+
+def test_a_speed_that_hovers_at_a_threshold_does_not_flap():
+    speed = np.r_[np.ones(200), 4.2 + 0.8 * np.sin(np.arange(200) / 3)]
+    levels = Run({"a": speed.cumsum() + noise(400, 0.01)}).levels("speed")
+    assert levels in (["warning"], ["watch", "warning"])
+
+
+@pytest.mark.parametrize("after", [np.nan, None, -9999.0], ids=["silent", "stuck", "error code"])
+def test_a_failed_sensor_never_lowers_a_ground_alarm(after):
+    track_mm = noise(300, 0.1) + 5 * np.maximum(np.arange(300) - 200, 0)
+    track_mm[220:] = track_mm[219] if after is None else after
+    run = Run({"a": track_mm, "b": noise(300)}, CRACK + '[stations.b]\ndisplacement = "b"')
+    assert run.levels("speed")[-1] in ("warning", "danger")
+    assert run.alarms("warning", station="a", category="sensor")
+
+
+def test_the_alarm_falls_once_the_slope_has_stopped():
+    speed = np.r_[np.zeros(200), np.full(20, 5.0), np.zeros(200)]
+    run = Run({"a": speed.cumsum() + noise(420, 0.3)})
+    assert {alarm["kind"]: alarm["level"] for alarm in run.alarms()}["speed"] == "normal"
+    assert max(alarm["index"] for alarm in run.alarms()) < 280

@@ -1,0 +1,91 @@
+"""Instruments that are reset or replaced."""
+
+import numpy as np
+import pytest
+
+from streams.errors import UserError
+from streams.maintenance import Notice, decode_notice, read_notices
+from tests.alarms.slopes import CRACK, Run, noise
+from tests.pipeline.sites import HOUR_S, START_S, site_of
+
+N = np.arange(280) - 200
+LIMIT = '[[stations.a.limits]]\nlevel = "warning"\ndisplacement_mm = 130\n'
+RESET = 0.5 * (N + 200) + noise(280, 0.2) - 400 * (N >= 0)
+
+
+def notice(index=199.5, until=None, **fields):
+    return Notice("a", START_S + index * HOUR_S, START_S + (until or index) * HOUR_S, **fields)
+
+
+@pytest.mark.parametrize("sent", [0, 200])
+def test_a_reset_is_rebased_and_total_displacement_carries_on(sent):
+    run = Run({"a": RESET}, CRACK + LIMIT, notices={sent: [notice(), notice()]}, forecasts=True)
+    assert run.kinds() == {"maintenance", "displacement_limit"}
+    assert run.first(kind="displacement_limit") == pytest.approx(260, abs=2)
+    assert run.levels("maintenance") == ["watch", "watch", "normal"]
+    check, forecast = (run.records(topic)[200]["axes"]["displacement"] for topic in ("checks", "forecasts"))
+    in_new_frame = [check["filtered"], check["expected"], check["forecast"]["mean"], forecast["mean"][0] - 0.5]
+    assert in_new_frame == pytest.approx([RESET[200]] * 4, abs=0.6)
+
+
+@pytest.mark.parametrize(
+    ("sent", "index"), [(201, 199.5), (205, 199.5), (0, 200.1)], ids=["soon", "late", "time is out"]
+)
+def test_a_jump_that_was_not_rebased_is_excused(sent, index):
+    run = Run({"a": RESET}, CRACK + LIMIT, notices={sent: [notice(index)]})
+    assert all(alarm["index"] <= 204 for alarm in run.alarms(kind="jump") + run.alarms(kind="offset"))
+    assert run.levels("jump") in ([], ["watch", "normal"])
+    assert run.levels("displacement_limit") == ["warning", "normal", "warning"]
+    assert run.alarms(kind="displacement_limit")[-1]["index"] == pytest.approx(260, abs=3)
+
+
+def test_readings_during_the_work_are_not_used():
+    handled = RESET + np.clip(N + 5, 0, 5) * 50 * (N < 0)
+    run = Run({"a": handled}, notices={0: [notice(195.5, until=199.5, note="New wire.")]})
+    assert run.kinds() == {"maintenance"}
+    assert run.alarms()[0]["message"].endswith("New wire.")
+    assert [(check["flag"], check["reasons"]) for check in run.records("checks")[196:200]] == [(2, ["maintenance"])] * 4
+
+
+def test_a_notice_excuses_neither_a_later_jump_nor_movement():
+    assert Run({"a": RESET + 60 * (N >= 5)}, notices={0: [notice()]}).first(kind="jump") == 206
+    levels = Run({"a": RESET + 10 * np.maximum(N + 10, 0)}, notices={0: [notice()]}).levels("speed")
+    assert levels
+    assert not {"watch", "normal"} & set(levels)
+
+
+def test_a_coarser_and_noisier_replacement_raises_nothing():
+    replaced = np.where(N < 0, noise(280, 0.01), np.round(noise(280, 1.5)) - 400)
+    assert Run({"a": replaced}, notices={0: [notice()]}).kinds() == {"maintenance"}
+
+
+@pytest.mark.parametrize(("relearn", "level"), [(False, "danger"), (True, "normal")])
+def test_only_a_person_can_make_a_surge_the_usual_speed(relearn, level):
+    run = Run({"a": noise(280, 0.2) + 5 * np.maximum(N + 50, 0)}, notices={0: [notice(relearn=relearn)]})
+    assert run.levels("speed")[-1] == level
+
+
+def test_a_file_as_a_spreadsheet_saves_it(tmp_path):
+    path, site = tmp_path / "notices.csv", site_of('timezone = "+02:00"\n' + CRACK)
+    path.write_text('Station,Time,Relearn,Note\r\na, 2024-01-01 03:00,TRUE,"Reset,\nagain"\r\n,,,\r\n', "utf-8-sig")
+    (found,) = read_notices(site, path)
+    assert found == notice(1, relearn=True, note="Reset, again") == decode_notice(site, found.to_message())
+
+
+@pytest.mark.parametrize(
+    ("text", "named"),
+    [
+        ("", "first row"),
+        ("time;station\n2024-01-01;a", "commas"),
+        ("time,station\n2024-01-01,b", "2: 'b' is not a station"),
+        ("time,station\nyesterday,a", "2: time 'yesterday'"),
+        ("time,station\n2024-01-01", "2: the row has 1"),
+        ("time,station,untill\n2024-01-01,a,2024-01-02", "'untill'"),
+        ("time,station,until\n2024-01-01,a,2024-01-03", "a day after"),
+        ("time,station,relearn\n2024-01-01,a,maybe", "relearn 'maybe'"),
+    ],
+)
+def test_a_bad_file_is_named(tmp_path, text, named):
+    (tmp_path / "notices.csv").write_text(text)
+    with pytest.raises(UserError, match=named):
+        read_notices(site_of(CRACK), tmp_path / "notices.csv")

@@ -1,0 +1,68 @@
+"""Stations against each other."""
+
+import numpy as np
+import pytest
+
+from tests.alarms.slopes import NETWORK, Run, noise
+
+N = np.arange(260) - 200
+REFERENCE_FIRST = (
+    "[stations.ref]\nreference = true\n" + 'east = "e"\nnorth = "n"\n' + NETWORK.split("[stations.ref]")[0]
+)
+
+
+def network(tables=NETWORK, step="1d", **added):
+    series = {name: noise(260, seed=seed, axes=2) for seed, name in enumerate(("a", "b", "ref"))}
+    return Run({name: mm + np.reshape(added.get(name, 0), (-1, 1)) for name, mm in series.items()}, tables, step)
+
+
+@pytest.mark.parametrize("tables", [NETWORK, REFERENCE_FIRST], ids=["reference last", "reference first"])
+@pytest.mark.parametrize("sign", [1, -1], ids=["datum", "base"])
+def test_the_whole_network_jumping_is_one_sensor_alarm(tables, sign):
+    run = network(tables, a=60 * (N >= 0), b=60 * (N >= 0), ref=sign * 60 * (N >= 0))
+    assert [(a["station"], a["kind"], a["category"], a["index"]) for a in run.alarms("watch")] == [
+        (None, "network", "sensor", 201)
+    ]
+    assert run.levels("network")[-1] == "normal"
+
+
+@pytest.mark.parametrize("tables", [NETWORK, REFERENCE_FIRST], ids=["reference last", "reference first"])
+@pytest.mark.parametrize("ref", [0, np.where(N >= 0, np.nan, 0), 15 * (N >= 0)], ids=["stays", "silent", "jumps less"])
+def test_the_slope_jumping_is_ground(tables, ref):
+    run = network(tables, a=200 * (N >= 0), b=150 * (N >= 0), ref=ref)
+    assert [(a["station"], a["index"]) for a in run.alarms("warning", category="ground")] == [("a", 201), ("b", 201)]
+
+
+@pytest.mark.parametrize("moved", [0.5 * np.maximum(N, 0), 10 * np.maximum(N, 0)], ids=["drifts", "slides"])
+def test_a_moving_reference_is_a_sensor_alarm_and_moves_nobody_else(moved):
+    run = network(ref=moved)
+    assert 200 < run.first(station="ref", kind="reference", category="sensor") < 240
+    assert not run.alarms(category="ground")
+
+
+def test_removing_common_error_finds_a_slide_sooner():
+    common, slide = noise(1060, 8, seed=9, axes=2), 3 * np.maximum(np.arange(1060) - 1000, 0)[:, None]
+    series = {name: common + noise(1060, seed=seed, axes=2) for seed, name in enumerate(("a", "b", "ref"))}
+    series["a"] += slide
+    with_reference, without = (Run(series, each, "1d") for each in (NETWORK, NETWORK.replace("reference = true", "")))
+    assert 1000 < with_reference.first("warning", station="a") < without.first("warning", station="a") - 5
+    assert not with_reference.alarms("warning", station="b")
+
+
+def test_a_slide_that_all_stations_share_is_not_removed_as_common_error():
+    slide = 10 * np.maximum(N, 0)
+    run = network(a=slide, b=slide)
+    assert {alarm["station"] for alarm in run.alarms("warning", category="ground") if alarm["index"] < 206} == {
+        "a",
+        "b",
+    }
+
+
+@pytest.mark.parametrize(("b_pace", "named"), [(1, set()), (0, {"b"})], ids=["all slow down", "one stops"])
+def test_a_station_that_stops_following_its_neighbours_is_named(b_pace, named):
+    speed = 1 + 0.6 * np.sin(np.arange(400) / 30)
+    paces = {"a": 1, "b": 2 * np.where(np.arange(400) < 300, 1, b_pace), "c": -0.5}
+    series = {name: (pace * speed).cumsum() + noise(400, 0.3, seed) for seed, (name, pace) in enumerate(paces.items())}
+    run = Run(series, "".join(f'[stations.{name}]\ndisplacement = "x"\n' for name in paces), "1d")
+    assert {alarm["station"] for alarm in run.alarms("watch", kind="neighbours")} == named
+    assert all(300 < alarm["index"] <= 330 for alarm in run.alarms("watch", kind="neighbours"))

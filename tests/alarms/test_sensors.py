@@ -1,0 +1,94 @@
+"""Faults of one instrument, each told apart from the ground."""
+
+import numpy as np
+import pytest
+
+from tests.alarms.slopes import CRACK, RAIN, Run, noise, run_up
+
+N = np.arange(260) - 200
+
+
+def creep(seed=0):
+    return noise(260, seed=seed) + 0.1 * N
+
+
+@pytest.mark.parametrize("step", ["1min", "1h", "1d"])
+@pytest.mark.parametrize(
+    ("kind", "faulty", "within", "ground"),
+    [
+        ("spike", creep() + 80 * (N == 0), 1, set()),
+        ("offset", creep() + 60 * (N >= 0), 1, {"jump"}),
+        ("stuck", np.where(N > 0, creep()[200], creep()), 10, set()),
+        ("noisy", creep() + noise(260, 8, seed=1) * (N >= 0), 15, None),
+        ("range", np.where(N >= 0, -9999, creep()), 0, set()),
+    ],
+)
+def test_a_fault_is_named_and_is_no_ground_warning(step, kind, faulty, within, ground):
+    run = Run({"a": faulty}, step=step)
+    assert 200 <= run.first(kind=kind, category="sensor") <= 200 + within
+    assert not run.alarms("warning", category="ground")
+    assert ground is None or run.kinds(category="ground") == ground
+
+
+@pytest.mark.parametrize("shape", [[400, 400], [1800, 1200, 600], [900, 300, 700, 200]])
+def test_a_spike_of_several_readings_leaves_no_trace(shape):
+    faulty = creep()
+    faulty[200 : 200 + len(shape)] += shape
+    run = Run({"a": faulty + 8 * np.maximum(N - 20, 0)}, step="1d")
+    assert run.first(kind="spike") == 200 + len(shape)
+    assert 220 < run.first("warning", category="ground") <= 226
+    assert run.levels("jump") in ([], ["watch", "normal"])
+
+
+def test_a_spike_in_a_surge_does_not_end_its_alarm():
+    run = Run({"a": creep() + 10 * np.maximum(N, 0) - 900 * (N == 30)})
+    assert run.levels("speed")[-1] != "normal"
+    assert "normal" not in run.levels("speed")
+
+
+def test_a_jump_that_is_repeated_is_a_warning():
+    run = Run({"a": creep() + 30 * (N >= 0) + 30 * (N >= 7)})
+    assert run.first("warning", kind="jump") == 208
+    assert run.levels("offset") == ["watch", "normal"]
+
+
+def test_a_jump_that_is_undone_later_is_no_warning():
+    assert not Run({"a": creep() + 30 * (N >= 0) - 30 * (N >= 15)}).alarms("warning")
+
+
+def test_movement_that_goes_on_after_a_jump_is_a_warning():
+    assert Run({"a": creep() + 60 * (N >= 0) + 8 * np.maximum(N, 0)}).first("warning", category="ground") <= 205
+
+
+@pytest.mark.parametrize(("rain_at", "level"), [(199, "warning"), (100, "watch"), (204, "watch")])
+def test_only_heavy_rain_before_a_jump_confirms_it(rain_at, level):
+    run = Run({"a": creep() + 60 * (N >= 0), "rain": 40.0 * (np.arange(260) == rain_at)}, CRACK + RAIN)
+    assert run.levels("jump") == [level, "normal"]
+
+
+def test_a_collapse_is_seen_through_a_noisy_sensor():
+    run = Run({"a": creep() + noise(260, 8, seed=2) * (N >= 0) + run_up(260, 220, 200)})
+    assert run.first(kind="noisy") < 220
+    assert run.first("danger") <= 258
+
+
+def test_a_coarse_instrument_at_rest_is_not_stuck():
+    assert not Run({"a": np.round(noise(2000, 0.3))}, step="1min").alarms()
+
+
+def test_an_error_code_fails_its_check_and_stays_out_of_the_forecast():
+    run = Run({"a": np.where(N == 0, -7999, creep())}, forecasts=True)
+    check = run.records("checks")[200]
+    assert (check["flag"], check["reasons"], check["axes"]["displacement"]["filtered"]) == (4, ["range"], None)
+    assert abs(run.records("forecasts")[200]["axes"]["displacement"]["mean"][0]) < 3
+    assert run.levels("range") == ["watch", "normal"]
+
+
+def test_a_slope_may_pass_through_an_error_code():
+    assert not Run({"a": np.arange(-1100.0, -900)}).alarms()
+
+
+def test_movement_past_the_stated_range_is_flagged_and_still_alarms():
+    run = Run({"a": creep() + run_up(260, 200, 200)}, CRACK + "range = [-30, 10]")
+    assert run.records("checks")[-1]["flag"] == 4
+    assert run.alarms("danger", category="ground")
