@@ -45,9 +45,13 @@ def run_demo(out: Path, broker: str | None) -> None:
         write_outputs(asyncio.run(_through_worker(broker, prefix, site_file, readings, models)), out)
     else:
         write_outputs(replay(Pipeline(site, load_models(models, [site])[site.name]), readings), out)
-    print("Alarms:")
+    print("Sensor faults and ground warnings (the report has every alarm):")
+    shown = set()
     for alarm in read_output(out, "alarms"):
-        print(f"  {alarm['time'][:10]}  {alarm['level']:<8}{alarm['message']}")
+        levels = {"sensor": ("watch", "warning"), "ground": ("warning", "danger")}.get(alarm["category"], ())
+        if alarm["level"] in levels and (key := (alarm["station"], alarm["kind"], alarm["level"])) not in shown:
+            shown.add(key)
+            print(f"  {alarm['time'][:10]}  {alarm['level']:<8}{alarm['message']}")
     write_report(site, out, out / "report.html")
     print(f"Report: {out / 'report.html'}")
 

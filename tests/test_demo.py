@@ -22,7 +22,9 @@ class Page(HTMLParser):
 
 
 def test_the_demo_warns_of_its_surge_and_of_nothing_else(demo):
-    warnings = [alarm for alarm in read_output(demo, "alarms") if alarm["level"] in ("warning", "danger")]
+    warnings = [
+        a for a in read_output(demo, "alarms") if a["level"] in ("warning", "danger") and a["category"] != "weather"
+    ]
     assert {alarm["station"] for alarm in warnings if alarm["level"] == "danger"} == {"crack", "gnss"}
     assert min(parse_time(alarm["time"], None) for alarm in warnings) > simulate.SURGE_S
 

@@ -17,8 +17,8 @@ ANTECEDENT_SPANS_S = (15 * DAY_S,)
 PERIOD_S = 30 * DAY_S
 FEWEST_PERIODS = 12
 KEPT_PERIODS = 120
-# The watch threshold is passed in two periods of twelve.
-WATCH_QUANTILE = 5 / 6
+# Twice a year, and once in three years.
+QUANTILES = (5 / 6, 35 / 36)
 WARNING_FACTOR = 1.5
 HOLD_SHARE = 0.8
 
@@ -73,13 +73,15 @@ class _Totals(Stateful):
         self.trail = Trail(span_s)
         self.largest_mm = 0.0
         self.periods_mm: deque[float] = deque(maxlen=KEPT_PERIODS)
-        self.watch_mm: float | None = None
+        # Watch and warning.
+        self.thresholds_mm: list[float] | None = None
 
     def close_period(self, floor_mm: float) -> None:
         self.periods_mm.append(self.largest_mm)
         self.largest_mm = 0.0
         if len(self.periods_mm) >= FEWEST_PERIODS:
-            self.watch_mm = max(floor_mm, float(np.quantile(self.periods_mm, WATCH_QUANTILE)))
+            watch_mm, warning_mm = np.maximum(floor_mm, np.quantile(self.periods_mm, QUANTILES)).tolist()
+            self.thresholds_mm = [watch_mm, max(warning_mm, WARNING_FACTOR * watch_mm)]
 
 
 class RainWatch(Stateful):
@@ -134,8 +136,9 @@ class RainWatch(Stateful):
             if any(threshold.antecedent == antecedent for threshold in self._given):
                 continue
             for span_s in spans_s:
-                own_mm = self.totals[str(span_s)].watch_mm
-                mm, source = (own_mm, "record") if own_mm else (CAINE.total_mm(span_s) / WARNING_FACTOR, "Caine")
-                found.append(Threshold(Level.WATCH, span_s, mm, source))
-                found.append(Threshold(Level.WARNING, span_s, WARNING_FACTOR * mm, source))
+                own_mm, caine_mm = self.totals[str(span_s)].thresholds_mm, CAINE.total_mm(span_s)
+                for level, mm in zip(
+                    (Level.WATCH, Level.WARNING), own_mm or (caine_mm / WARNING_FACTOR, caine_mm), strict=True
+                ):
+                    found.append(Threshold(level, span_s, mm, "record" if own_mm else "Caine"))
         return found

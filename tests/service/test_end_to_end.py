@@ -201,7 +201,7 @@ def test_without_a_broker_the_worker_waits_and_other_commands_say_so(site, tmp_p
     finally:
         nowhere.close()
     readings = tmp_path / "readings.csv"
-    readings.write_text("time,a\n2024-03-01,1\n")
+    readings.write_text("time,a,b\n2024-03-01,1,2\n")
     for command in (["send", str(site), str(readings)], ["tail"]):
         assert main([*command, *nowhere.options]) == 1
         assert f"Kafka at {nowhere.broker}" in capsys.readouterr().err
