@@ -21,6 +21,7 @@ KINDS = {
     "stuck": Kind("sensor", "'s readings are changing again"),
     "noisy": Kind("sensor", " is back to its usual noise"),
     "silence": Kind("sensor", " is reporting again"),
+    "axis": Kind("sensor", " is reporting all its axes again"),
     "range": Kind("sensor", "'s readings are in range again"),
     "counter": Kind("sensor", " has had no more corrupt totals"),
     "reference": Kind("sensor", " is holding still again"),
@@ -32,3 +33,5 @@ KINDS = {
     "rain_intensity": Kind("weather", " is back below its intensity-duration thresholds"),
     "rain_antecedent": Kind("weather", " is back below its antecedent thresholds"),
 }
+# What comes in fits and starts, as a slope in stick-slip does.
+FITFUL_KINDS = ("speed", "acceleration", "jump", "spike", "offset", "noisy")

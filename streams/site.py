@@ -16,14 +16,13 @@ import msgspec
 
 from models.alarms.limits import Limit
 from models.alarms.rain import Threshold
-from models.layout import SUMMED_KINDS, Layout
+from models.layout import DRIVER_KINDS, SUMMED_KINDS, Layout
 from streams.errors import UserError, brief
 from streams.site_alarms import Intervals, LimitTable, Number, SamplingTable, ThresholdTable
 from streams.times import parse_step, parse_zone
 
 AXES = ("displacement", "east", "north", "up")
 MM_PER_UNIT = {"um": 0.001, "mm": 1.0, "cm": 10.0, "m": 1000.0, "in": 25.4, "ft": 304.8}
-DRIVER_KINDS = ("rain", "snowmelt", "temperature", "soil_moisture", "pore_pressure", "water_level")
 # Two such names and a prefix still fit Kafka's limit of 249 characters for a topic.
 LONGEST_SLUG = 80
 

@@ -12,6 +12,8 @@ IMPOSSIBLE = 10.0
 WAVER_MM = 0.5
 # A fall to less than this may always be a reset followed by rain.
 SMALL_TOTAL_MM = 5.0
+# For this many readings, a total that has fallen and stands still may yet return.
+LONGEST_DROPOUT = 12
 
 
 def most_rain_mm(interval_s: float, multiple: float = IMPOSSIBLE) -> float:
@@ -36,6 +38,7 @@ class RainCounter(Stateful):
         self.counted_mm = 0.0
         # Rain since a seeming reset, which counts unless the total returns.
         self.deferred_mm = 0.0
+        self.low_readings = 0
         # The doubtful total, and the most rain that could have fallen before it.
         self.held: list[float] | None = None
 
@@ -43,6 +46,11 @@ class RainCounter(Stateful):
         if self.total_mm is None:
             self.total_mm = total_mm
             return Count(0.0)
+        fallen = self.earlier_mm is not None and self.total_mm < self.earlier_mm and not self.held
+        if fallen and total_mm == self.total_mm and not self.deferred_mm and self.low_readings < LONGEST_DROPOUT:
+            self.low_readings, self.counted_mm = self.low_readings + 1, 0.0
+            return Count(0.0)
+        self.low_readings = 0
         late_mm, self.deferred_mm = self.deferred_mm, 0.0
         retracted_mm, corrupt_mm = 0.0, None
         if self.held:

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import ClassVar
 
+import msgspec
 import numpy as np
 
 from models.alarms.acceleration import Acceleration, Fit, acceleration_of, fits_of
@@ -11,7 +12,7 @@ from models.alarms.drift import DriftDetector
 from models.alarms.jumps import LONGEST_SPIKE_READINGS, Jump, JumpFinder
 from models.alarms.levels import Level
 from models.alarms.spans import DAILY, KEPT_BLOCKS, WIDTHS_S, Spans, Track, nearest_span
-from models.alarms.speed import ENDED_SHARE, Movement, movement_of, share_of_speed
+from models.alarms.speed import ENDED_SHARE, RATIOS, SPEEDING_UP, Movement, has_paused, movement_of, share_of_speed
 from models.alarms.thermal import ThermalResponse
 from models.state import Array, Stateful
 
@@ -34,6 +35,7 @@ class Findings:
     movement: Movement | None = None
     acceleration: Acceleration | None = None
     spike: Jump | None = None
+    held: Level = Level.NORMAL
 
 
 class GroundWatch(Stateful):
@@ -74,14 +76,14 @@ class GroundWatch(Stateful):
         if spike := self.jumps.update(readings, self.spans, sample.noise_mm):
             readings.drop(spike.after_s, time_s)
         self._feed_spans(self.jumps.away[0].after_s if self.jumps.away else time_s, sample.interval_s)
-        movement, fits = self._standing(nearest_span(sample.interval_s))
+        movement, held, fits = self._standing(nearest_span(sample.interval_s))
         acceleration = acceleration_of(fits, time_s)
-        if (movement and movement.level) or (acceleration and acceleration.level):
+        if (movement and movement.ratio >= RATIOS[Level.WATCH]) or (acceleration and acceleration.level):
             self.spans.surging_s = time_s
         if sample.warmth is not None:
             warned = bool(movement and movement.level >= Level.WARNING)
             self.thermal.learn(time_s, sample.position_mm, calm=not (warned or spike or self.jumps.leap))
-        return Findings(movement, acceleration, spike)
+        return Findings(movement, acceleration, spike, held)
 
     def _feed_spans(self, before_s: float, interval_s: float) -> None:
         rows = self.readings.rows
@@ -109,8 +111,8 @@ class GroundWatch(Stateful):
             for axis, detector in enumerate(self.drift):
                 detector.update(time_s, values[axis] - values[self._axes + axis], float(self.spans.resolution_mm[axis]))
 
-    def _standing(self, finest: int) -> tuple[Movement | None, list[Fit]]:
-        """The most serious movement and all fits, less what the newer blocks of a shorter span have overtaken."""
+    def _standing(self, finest: int) -> tuple[Movement | None, Level, list[Fit]]:
+        """The worst movement, the level held, and all fits, less what a shorter span has overtaken."""
         position_mm = self.readings.position_mm(-1)
         found = movement_of(self.readings, self.spans)
         movements = [found] if found and not self.jumps.is_coming_back(position_mm, found.velocity_mm_per_day) else []
@@ -125,12 +127,20 @@ class GroundWatch(Stateful):
             newer = self.spans.spans[number - 2].track if number - 2 > finest else self.readings
             if len(newer) < 4:
                 newer = self.readings
-            if found and share_of_speed(newer, found.velocity_mm_per_day) >= ENDED_SHARE:
-                movements.append(found)
+            if found and (share := share_of_speed(newer, found.velocity_mm_per_day)) >= ENDED_SHARE:
+                movements.append(self._confirmed(found, share, finest, number) if found.held else found)
             if own:
                 share = share_of_speed(newer, own[0].velocity_mm_per_day)
                 at_s = float(newer.rows[-4, 0] + newer.rows[-1, 0]) / 2
                 # Blocks cannot place a failure that is much nearer than their own width. The shorter spans will.
                 soonest_s = self.readings.rows[-1, 0] + WIDTHS_S[number] / 4
                 fits += [new for fit in own if (new := fit.renewed(share, at_s)) and new.failure_s > soonest_s]
-        return max(movements, key=lambda found: (found.level, found.ratio), default=None), fits
+        held = max((found.held for found in movements), default=Level.NORMAL)
+        return max(movements, key=lambda found: (found.level, found.ratio), default=None), held, fits
+
+    def _confirmed(self, found: Movement, share: float, finest: int, number: int) -> Movement:
+        """Blocks that straddle an onset seem to speed up, and those that straddle a stop seem to go on."""
+        shorter = [self.readings, *(span.track for span in self.spans.spans[finest + 1 : number - 1])]
+        paused = any(len(track) > 3 and has_paused(track, self.spans, found.velocity_mm_per_day) for track in shorter)
+        gain = share * math.hypot(*found.velocity_mm_per_day) / found.speed_mm_per_day
+        return msgspec.structs.replace(found, speeding_up=found.speeding_up and gain >= SPEEDING_UP**1.5, paused=paused)

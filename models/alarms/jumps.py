@@ -6,16 +6,20 @@ from typing import ClassVar
 import msgspec
 import numpy as np
 
-from models.alarms.spans import Spans, Track, size_of
+from models.alarms.spans import Moves, Spans, Track, size_of
 from models.layout import DAY_S
 from models.state import Array, Stateful
 
 FAR_RATIO = 6.0
 # During a surge a move must also stand out from the moves before it.
 SUDDEN_RATIO = 3.0
+# No instrument's noise grows this much, so a move this far is either the ground or a broken instrument.
+HUGE_RATIO = 30.0
 # After this many far moves in a row it is movement or noise, which other detectors judge.
-LONGEST_LEAP_READINGS = 3
+LONGEST_LEAP_READINGS = 12
 LONGEST_SPIKE_READINGS = 8
+# A leap passes for noise in this many readings after it, so they are judged by the noise before it.
+TAINTED_READINGS = 12
 KEPT_JUMPS = 16
 # A jump may be far for a few seconds and still be lost in what the station does in any hour.
 WEIGHING_SPAN_S = 3600
@@ -32,10 +36,12 @@ class Jump(msgspec.Struct, frozen=True, array_like=True):
     mm: list[float]
     # As a multiple of the usual move.
     ratio: float
+    move_before_mm: float
     speed_before_mm_per_s: float
-    # The newest reading that belongs to it, or that showed it to stay.
+    # The reading that ended its last far move, and the one that showed it to stay.
+    end_s: float
     settled_s: float
-    readings: int = 1
+    moves: int = 1
     weighty: bool = False
     # The `after_s` of an earlier jump that this one carries on.
     repeats_s: float | None = None
@@ -50,7 +56,8 @@ class Jump(msgspec.Struct, frozen=True, array_like=True):
         return self.before_s < other.after_s + slack_s and other.before_s < self.after_s + slack_s
 
     def is_far(self, move_mm: Array, ratio: float, duration_s: float) -> bool:
-        return ratio > FAR_RATIO and math.hypot(*move_mm) > SUDDEN_RATIO * self.speed_before_mm_per_s * duration_s
+        before_mm = max(self.move_before_mm, self.speed_before_mm_per_s * duration_s)
+        return ratio > FAR_RATIO and math.hypot(*move_mm) > SUDDEN_RATIO * before_mm
 
 
 class JumpFinder(Stateful):
@@ -63,6 +70,8 @@ class JumpFinder(Stateful):
         # The leaps that could still come back, settled or not, oldest first.
         self.away: list[Jump] = []
         self.jumps: list[Jump] = []
+        self.noise_mm = np.zeros(0)
+        self.tainted = 0
 
     def update(self, readings: Track, spans: Spans, noise_mm: Array) -> Jump | None:
         """Returns the spike that the newest reading has ended, if any. Jumps within it are withdrawn."""
@@ -70,7 +79,9 @@ class JumpFinder(Stateful):
             return None
         moves, position_mm = readings.moves(4), readings.position_mm(-1)
         before_s, time_s = moves.times_s[-2:].tolist()
-        usual_mm2 = spans.usual(time_s - before_s, 1, noise_mm)
+        self.tainted = max(0, self.tainted - 1)
+        self.noise_mm = np.minimum(noise_mm, self.noise_mm) if self.tainted or self.leap else noise_mm
+        usual_mm2 = spans.usual(time_s - before_s, 1, self.noise_mm)
         if usual_mm2 is None:
             return None
         if self.away and (spike := self._come_back(readings, usual_mm2)):
@@ -79,24 +90,35 @@ class JumpFinder(Stateful):
         ratio = size_of(move_mm, usual_mm2)
         if leap := self.leap:
             net_mm = position_mm - leap.from_mm
-            net = msgspec.structs.replace(leap, settled_s=time_s, readings=leap.readings + 1)
+            net = msgspec.structs.replace(leap, settled_s=time_s)
             self.leap = None
             if not leap.is_far(move_mm, ratio, time_s - before_s):
                 if size_of(net_mm, usual_mm2) > FAR_RATIO:
                     self.jumps = [*self.jumps[1 - KEPT_JUMPS :], self._weighed(net, spans)]
-            elif net.readings <= LONGEST_LEAP_READINGS:
-                self.leap = msgspec.structs.replace(net, mm=net_mm.tolist(), ratio=size_of(net_mm, usual_mm2))
+            elif leap.moves < LONGEST_LEAP_READINGS:
+                self.leap = msgspec.structs.replace(
+                    net, mm=net_mm.tolist(), ratio=size_of(net_mm, usual_mm2), end_s=time_s, moves=leap.moves + 1
+                )
         elif ratio > FAR_RATIO and size_of(move_mm - moves.thermal_mm[-1], usual_mm2) > FAR_RATIO:
-            speed = float(np.median(np.linalg.norm(moves.mm[:-1], axis=1) / moves.durations_s[:-1]))
-            leap = Jump(before_s, time_s, readings.position_mm(-2).tolist(), move_mm.tolist(), ratio, speed, time_s)
+            from_mm, pace = readings.position_mm(-2).tolist(), self._pace_before(moves)
+            leap = Jump(before_s, time_s, from_mm, move_mm.tolist(), ratio, *pace, end_s=time_s, settled_s=time_s)
             if leap.is_far(move_mm, ratio, time_s - before_s):
                 self.leap = leap
                 self.away.append(leap)
+                self.tainted = self.tainted or TAINTED_READINGS
         return None
 
     def is_coming_back(self, position_mm: Array, velocity: list[float]) -> bool:
         """Whether movement at this velocity only undoes a leap, as a spike's tail does."""
         return any(np.dot(velocity, leap.mm) < 0 < (position_mm - leap.from_mm) @ leap.mm for leap in self.away)
+
+    def _pace_before(self, moves: Moves) -> tuple[float, float]:
+        """The middling move before the newest, and as much of its speed as is not noise, which no gap multiplies."""
+        lengths_mm, durations_s = np.linalg.norm(moves.mm[:-1], axis=1), moves.durations_s[:-1]
+        clear_mm = max(0.0, math.hypot(*moves.mm[:-1].sum(axis=0)) - 4 * math.hypot(*self.noise_mm))
+        return float(np.median(lengths_mm)), float(
+            min(np.median(lengths_mm / durations_s), clear_mm / durations_s.sum())
+        )
 
     def _come_back(self, readings: Track, usual_mm2: Array) -> Jump | None:
         times_s = readings.rows[:, 0]
@@ -105,7 +127,7 @@ class JumpFinder(Stateful):
             net_mm = readings.position_mm(-1) - leap.from_mm
             ratio = size_of(net_mm, usual_mm2)
             kept_pace = ratio <= leap.ratio / 3 and not leap.is_far(net_mm, ratio, times_s[-1] - leap.before_s)
-            if ratio <= FAR_RATIO / 2 or kept_pace:
+            if math.hypot(*net_mm) <= leap.length_mm / 2 and (ratio <= FAR_RATIO / 2 or kept_pace):
                 self.leap, self.away = None, self.away[:index]
                 self.jumps = [jump for jump in self.jumps if jump.after_s < leap.after_s]
                 return leap

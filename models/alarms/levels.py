@@ -1,5 +1,6 @@
 """Alarm levels, which rise at once and fall late."""
 
+import math
 from collections.abc import Mapping
 from enum import IntEnum
 
@@ -9,6 +10,8 @@ from models.state import Stateful
 HOLD_SHARE = 0.6
 CALM_READINGS = 6
 CALM_STEPS = 6
+# A level that comes back within this many steps is then held across gaps of that length and half as much again.
+RETURN_STEPS = 32
 
 
 class Level(IntEnum):
@@ -25,8 +28,12 @@ def level_at(measure: float, thresholds: Mapping[Level, float]) -> Level:
 class Latch(Stateful):
     """Calm is counted in readings as well as in time, so silence never lowers a level."""
 
-    def __init__(self, step_s: int):
-        self._calm_s = CALM_STEPS * step_s
+    def __init__(self, step_s: int, patient: bool = False):
+        self._step_s = step_s
+        self._patient = patient
+        self.calm_steps = float(CALM_STEPS)
+        # When the level that it last fell from had last been supported.
+        self.lapsed_s = -math.inf
         self.level = int(Level.NORMAL)
         self.supported_s = 0.0
         self.calm_readings = 0
@@ -38,9 +45,15 @@ class Latch(Stateful):
         if supported < self.level:
             self.calm_readings += 1
             self.floor = int(max(self.floor, supported))
-            if self.calm_readings < CALM_READINGS or time_s - self.supported_s < self._calm_s:
+            if self.calm_readings < CALM_READINGS or time_s - self.supported_s < self.calm_steps * self._step_s:
                 return Level(self.level)
-            supported = self.floor
+            supported, self.lapsed_s = self.floor, self.supported_s
+        elif supported > self.level and self._patient:
+            gap_steps = (time_s - self.lapsed_s) / self._step_s
+            if gap_steps <= RETURN_STEPS:
+                self.calm_steps = max(self.calm_steps, 1.5 * gap_steps)
+            elif not self.level:
+                self.calm_steps = CALM_STEPS
         self.force(time_s, Level(supported))
         return Level(self.level)
 

@@ -71,7 +71,7 @@ class _Totals(Stateful):
 
     def __init__(self, span_s: int):
         self.trail = Trail(span_s)
-        self.largest_mm = 0.0
+        self.largest_mm = self.earlier_largest_mm = 0.0
         self.periods_mm: deque[float] = deque(maxlen=KEPT_PERIODS)
         # Watch and warning.
         self.thresholds_mm: list[float] | None = None
@@ -96,16 +96,18 @@ class RainWatch(Stateful):
         # The last times at which it had rained enough to matter at all, and enough to raise an alarm.
         self.wet_s = -math.inf
         self.heavy_s = -math.inf
+        self.earlier_heavy_s = -math.inf
 
     def retract(self, time_s: float, amount_mm: float) -> None:
         """The reading at `time_s`, the newest, did not bring this rain after all."""
-        self.sum_mm -= amount_mm
+        self.sum_mm, self.heavy_s = self.sum_mm - amount_mm, self.earlier_heavy_s
         for totals in self.totals.values():
             totals.trail.drop_since(time_s)
+            totals.largest_mm = totals.earlier_largest_mm
 
     def update(self, time_s: float, amount_mm: float, interval_s: float) -> list[Excess]:
         """The thresholds that are reached, or near enough to hold a level."""
-        period = math.floor(time_s / PERIOD_S)
+        period, self.earlier_heavy_s = math.floor(time_s / PERIOD_S), self.heavy_s
         fallen_mm = {}
         for span, totals in self.totals.items():
             if self.period is not None and period != self.period:
@@ -113,7 +115,7 @@ class RainWatch(Stateful):
             if not totals.trail.points:
                 totals.trail.add(time_s - interval_s, [self.sum_mm])
             fallen_mm[int(span)] = mm = round(totals.trail.add(time_s, [self.sum_mm + amount_mm])[0], 7)
-            totals.largest_mm = max(totals.largest_mm, mm)
+            totals.earlier_largest_mm, totals.largest_mm = totals.largest_mm, max(totals.largest_mm, mm)
         self.period, self.sum_mm = period, self.sum_mm + amount_mm
         if any(fallen_mm[span_s] >= GUZZETTI.total_mm(span_s) for span_s in STORM_SPANS_S):
             self.wet_s = time_s

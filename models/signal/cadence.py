@@ -6,6 +6,9 @@ from statistics import median
 from models.layout import TINY_MM
 from models.state import Stateful
 
+# Or the first change of an instrument at rest, however large, would pass for one count.
+COARSEST_MM = 10.0
+
 
 class Cadence(Stateful):
     def __init__(self) -> None:
@@ -38,4 +41,4 @@ class Resolution(Stateful):
 
     @property
     def mm(self) -> float:
-        return self.smallest_mm or TINY_MM
+        return min(self.smallest_mm, COARSEST_MM) or TINY_MM

@@ -7,7 +7,7 @@ from models.alarms.acceleration import Failure
 from models.alarms.levels import Latch, Level
 from models.state import Stateful
 from streams import records
-from streams.kinds import KINDS
+from streams.kinds import FITFUL_KINDS, KINDS
 from streams.records import Alarm, Output
 from streams.site import Site
 
@@ -18,7 +18,7 @@ class AlarmBoard(Stateful):
     def __init__(self, site: Site, source: str | None):
         self._site = site
         self._source = source
-        # Only the kinds that are above normal.
+        # Only the kinds that have ever been raised.
         self.latches: dict[str, Latch] = {}
         self.published = 0
 
@@ -49,19 +49,16 @@ class AlarmBoard(Stateful):
     def move(self, time_s: float, kind: str, reached: Level, held: Level = Level.NORMAL, may_fall: bool = True) -> bool:
         """Rise to `reached` at once, and fall only after a calm in which not even `held` has supported the level."""
         was = self.level(kind)
-        if not (was or reached):
+        if not (was or reached) or (reached < was and not may_fall):
             return False
-        latch = self.latches.setdefault(kind, Latch(self._site.step_s))
-        return latch.update(time_s, reached if may_fall else max(reached, was), held) != was
+        return self._latch(kind).update(time_s, reached, held) != was
 
     def set(
         self, time_s: float, kind: str, level: Level, message: str | None = None, failure: Failure | None = None
     ) -> list[Output]:
         """Publish, whatever the level was."""
-        if level == Level.NORMAL:
-            self.latches.pop(kind, None)
-        elif level != self.level(kind):
-            self.latches.setdefault(kind, Latch(self._site.step_s)).force(time_s, level)
+        if level != self.level(kind):
+            self._latch(kind).force(time_s, level)
         if message is None:
             name = self._source or self._site.name
             message = (
@@ -75,5 +72,11 @@ class AlarmBoard(Stateful):
         return self.set(time_s, kind, Level.NORMAL, message) if self.level(kind) else []
 
     def restore(self, state: dict[str, Any]) -> None:
-        self.latches = {kind: Latch(self._site.step_s) for kind in state["latches"]}
+        for kind in state["latches"]:
+            self._latch(kind)
         super().restore(state)
+
+    def _latch(self, kind: str) -> Latch:
+        if kind not in self.latches:
+            self.latches[kind] = Latch(self._site.step_s, patient=kind in FITFUL_KINDS)
+        return self.latches[kind]

@@ -18,6 +18,8 @@ from streams.site import Driver, Site
 
 # Drivers are kept this much longer than a forecast needs, for stations that report behind them.
 DRIVER_SLACK_STEPS = 256
+# With whether each is antecedent.
+RAIN_KINDS = {"rain_intensity": False, "rain_antecedent": True}
 
 
 class _Gauge(Stateful):
@@ -25,6 +27,8 @@ class _Gauge(Stateful):
 
     def __init__(self, driver: Driver):
         self.used_s: float | None = None
+        # The weather alarms that rest on the newest reading.
+        self.just_raised: list[str] = []
         self.bounds = Bounds(driver.range)
         self.counter = RainCounter() if driver.cumulative else None
         self.rain = RainWatch(driver.thresholds) if driver.kind == "rain" else None
@@ -62,6 +66,8 @@ class DriverPipeline:
                 self.history.retract(count.retracted_mm)
                 if gauge.rain and gauge.used_s is not None:
                     gauge.rain.retract(gauge.used_s, count.retracted_mm)
+                    for kind in gauge.just_raised:
+                        outputs += board.clear(time_s, kind, self.say.rain_retracted())
             level = Level.NORMAL if count.corrupt_mm is None else Level.WATCH
             outputs += board.follow(time_s, "counter", level, describe=lambda: self.say.counter(count))
         else:
@@ -71,10 +77,12 @@ class DriverPipeline:
         if gauge.warmth:
             gauge.warmth.update(time_s, value)
         excesses = gauge.rain.update(time_s, value, self.step_s if first else interval_s) if gauge.rain else []
-        for kind, antecedent in (("rain_intensity", False), ("rain_antecedent", True)):
+        calm = [kind for kind in RAIN_KINDS if not board.level(kind)]
+        for kind, antecedent in RAIN_KINDS.items():
             outputs += self._judge_rain(
                 time_s, kind, [each for each in excesses if each.threshold.antecedent == antecedent]
             )
+        gauge.just_raised = [kind for kind in calm if board.level(kind)]
         return outputs
 
     def snapshot(self) -> dict[str, Any]:

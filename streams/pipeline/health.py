@@ -1,9 +1,10 @@
-"""One station's alarms about its own instrument: noise, a stuck value, and range."""
+"""One station's alarms about its own instrument: noise, a stuck value, and an axis that is missing."""
 
 import numpy as np
 
 from models.alarms.health import FEWEST_REPEATS, Jitter, Repeats
 from models.alarms.levels import Level
+from models.alarms.silence import FEWEST_STEPS, MISSED_READINGS
 from models.signal.cadence import Resolution
 from models.state import Array, Stateful
 from streams.pipeline.board import AlarmBoard
@@ -18,6 +19,9 @@ class Health(Stateful):
         self._step_s = site.step_s
         self._board = board
         self._say = Wording(name, site.zone)
+        # For each axis that has reported: when it last did, and the readings that it has missed since.
+        self.seen_s: dict[str, float] = {}
+        self.missed: dict[str, int] = {}
         self.renew()
 
     def renew(self) -> None:
@@ -39,6 +43,11 @@ class Health(Stateful):
         """Whether the readings may be hiding movement, and so are no evidence of calm."""
         return any(self._stopped_dead(axis) or self.repeats[axis].is_stuck for axis in range(len(self._axes)))
 
+    @property
+    def is_unsettled(self) -> bool:
+        """Raised noise lifts the usual move, and with it every threshold."""
+        return bool(self._board.level("noisy")) or any(jitter.raised_since_s is not None for jitter in self.jitters)
+
     def reasons(self) -> list[str]:
         stuck = ["stuck"] if self._stuck_axis() is not None else []
         return stuck + ["noisy"] * any(jitter.is_noisy(self._step_s) for jitter in self.jitters)
@@ -48,7 +57,17 @@ class Health(Stateful):
             self.resolutions[axis].update(mm)
             self.jitters[axis].update(time_s, mm, self.resolutions[axis].mm)
             self.repeats[axis].update(time_s, mm)
-        return self._judge_noise(time_s) + self._judge_repeats(time_s)
+        return self._judge_noise(time_s) + self._judge_repeats(time_s) + self._judge_axes(time_s, track_mm)
+
+    def _judge_axes(self, time_s: float, track_mm: dict[int, float]) -> list[Output]:
+        self.missed = {axis: count + 1 for axis, count in self.missed.items()}
+        for index in track_mm:
+            self.seen_s[self._axes[index]], self.missed[self._axes[index]] = time_s, 0
+        axis = max(self.missed, key=self.missed.__getitem__)
+        if self.missed[axis] <= MISSED_READINGS or time_s - self.seen_s[axis] <= FEWEST_STEPS * self._step_s:
+            return self._board.follow(time_s, "axis")
+        level = Level.WARNING if self._board.highest("ground") >= Level.WARNING else Level.WATCH
+        return self._board.follow(time_s, "axis", level, describe=lambda: self._say.axis(axis, self.seen_s[axis]))
 
     def _judge_noise(self, time_s: float) -> list[Output]:
         axis, jitter = max(zip(self._axes, self.jitters, strict=True), key=lambda pair: pair[1].ratio)

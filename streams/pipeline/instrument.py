@@ -64,6 +64,8 @@ class Instrument(Stateful):
             if axis not in reading.values:
                 continue
             value, expected = reading.values[axis], expected_mm[index]
+            # A value that has not changed has not been reset, and may be stuck.
+            self.to_rebase[index] &= value != self.bounds[index].used
             if self.to_rebase[index]:
                 self.bounds[index] = Bounds(self._station.range)
             outside, usable = self.bounds[index].judge(value)

@@ -1,12 +1,13 @@
 """Whether a station's jump was the ground, its own instrument, or the whole network."""
 
+import math
 from typing import ClassVar
 
 import numpy as np
 
-from models.alarms.ground import Findings
-from models.alarms.jumps import KEPT_JUMPS, Jump, JumpFinder
+from models.alarms.jumps import HUGE_RATIO, KEPT_JUMPS, Jump, JumpFinder
 from models.alarms.levels import Level
+from models.alarms.speed import Movement
 from models.layout import DAY_S
 from models.state import Stateful
 from streams.maintenance import Notice
@@ -19,6 +20,8 @@ STANDING_STEPS = 12
 STANDING_INTERVALS = 3
 # People note the time of their work roughly.
 NOTICE_SLACK_S = 900
+COLLAPSE_MOVES = 3
+_MOVING_KINDS = ("speed", "acceleration", "speed_limit", "displacement_limit")
 
 
 class JumpVerdict(Stateful):
@@ -39,11 +42,36 @@ class JumpVerdict(Stateful):
         self.network_s: float | None = None
         # The jumps behind the alarms that stand.
         self.judged_s: list[float] = []
+        # The leap, against movement that was under a warning, since which the readings are no evidence of calm.
+        self.torn_s: float | None = None
 
-    def leap_at(self, other: Jump) -> Jump | None:
-        """Its own far move at the time of another station's jump, even if it has yet to settle."""
-        leaps = [*self._finder.jumps, *([self._finder.leap] if self._finder.leap else [])]
-        return next((leap for leap in leaps if leap.coincides_with(other) and leap not in self.excused), None)
+    def jumped_with(self, other: Jump) -> bool:
+        return any(jump.coincides_with(other) and jump not in self.excused for jump in self._finder.jumps)
+
+    def blames_network(self, time_s: float) -> bool:
+        jump = self._standing(time_s)
+        return bool(jump and jump.after_s == self.network_s)
+
+    def watch_for_tearing(self, movement: Movement | None, heading: list[float]) -> None:
+        """A slope does not leap back. A wire that snaps does, and then reads a steady nothing."""
+        leap = self._finder.leap
+        if self.torn_s is None:
+            warned = any(self._board.level(kind) >= Level.WARNING for kind in _MOVING_KINDS)
+            if leap and warned and leap.ratio >= HUGE_RATIO and np.dot(leap.mm, heading) < 0:
+                self.torn_s = leap.after_s
+        elif movement and movement.level and movement.since_s > self.torn_s:
+            self.torn_s = None
+
+    def vanish(self, time_s: float) -> list[Output]:
+        """The station has fallen silent, so no reading will settle its leap. A collapse ends this way."""
+        leap = self._finder.leap
+        if leap is None or self._name in self._network.references:
+            return []
+        witnesses = self._network.witnesses(self._name, leap)
+        grave = leap.ratio >= HUGE_RATIO or witnesses.pending or witnesses.jumped or witnesses.warned
+        level = Level.WARNING if grave and not self._network.is_to_blame(self._name, witnesses) else Level.WATCH
+        self.judged_s = [*self.judged_s[1 - KEPT_JUMPS :], leap.after_s]
+        return self._board.follow(time_s, "jump", level, describe=lambda: self._say.vanished(leap), may_fall=False)
 
     def excuse(self, notices: list[Notice]) -> list[Jump]:
         """The jumps that the notices newly account for."""
@@ -53,46 +81,52 @@ class JumpVerdict(Stateful):
             if jump not in self.excused and any(_accounts_for(notice, jump) for notice in notices)
         ]
         self.excused = [jump for jump in self.excused if jump in self._finder.jumps] + new
+        if any(jump.after_s == self.torn_s for jump in new):
+            self.torn_s = None
         return new
 
     def unexcuse(self, spike: Jump) -> list[Jump]:
         """The excused jumps that have come back after all."""
+        if self.torn_s is not None and spike.after_s <= self.torn_s:
+            self.torn_s = None
         undone = [jump for jump in self.excused if jump.after_s >= spike.after_s]
         self.excused = [jump for jump in self.excused if jump not in undone]
         return undone
 
-    def withdraw(self, time_s: float, spike: Jump | None = None) -> list[Output]:
-        """Clear at once what a spike or a notice has explained, unless another jump has had a part in it."""
-        explained_s = [jump.after_s for jump in self.excused]
-        if not self.judged_s or any(
-            each not in explained_s and not (spike and each >= spike.after_s) for each in self.judged_s
-        ):
+    def withdraw(self, time_s: float, message: str, since_s: float = math.inf) -> list[Output]:
+        """Clear at once, if every jump behind the alarms is explained or was part of a spike from `since_s`."""
+        explained_s = [self.network_s, *(jump.after_s for jump in self.excused)]
+        if not self.judged_s or any(each not in explained_s and each < since_s for each in self.judged_s):
             return []
-        message = self._say.jump_undone() if spike else self._say.jump_excused()
         return self._board.clear(time_s, "offset", message) + self._board.clear(time_s, "jump", message)
 
-    def update(self, time_s: float, findings: Findings, may_fall: bool) -> list[Output]:
+    def update(self, time_s: float, movement: Movement | None, may_fall: bool) -> list[Output]:
         board, jump = self._board, self._standing(time_s)
         if self.judged_s and not (board.level("jump") or board.level("offset")):
             self.judged_s = []
         if jump is None:
-            return board.follow(time_s, "offset") + board.follow(time_s, "jump", may_fall=may_fall)
+            return board.follow(time_s, "offset", may_fall=may_fall) + board.follow(time_s, "jump", may_fall=may_fall)
         if jump.after_s not in self.judged_s:
             self.judged_s = [*self.judged_s[1 - KEPT_JUMPS :], jump.after_s]
+        if jump.after_s == self.network_s:
+            return []
         witnesses = self._network.witnesses(self._name, jump)
-        if witnesses.blame_the_network:
-            self.network_s = jump.after_s
-            outputs = self._network.blame(time_s, self._name, jump, witnesses)
-            return outputs + board.follow(time_s, "offset") + board.follow(time_s, "jump", may_fall=may_fall)
+        if self._network.is_to_blame(self._name, witnesses):
+            self.network_s, self.torn_s = jump.after_s, None
+            return self._network.blame(time_s, self._name, jump, witnesses) + self.withdraw(
+                time_s, self._say.jump_was_network()
+            )
+        if jump.after_s == self.torn_s:
+            return board.follow(time_s, "offset", Level.WARNING, describe=lambda: self._say.torn(jump))
         reference = self._name in self._network.references
-        evidence = None if reference or not jump.weighty else self._evidence(time_s, jump, findings, witnesses)
+        evidence = None if reference or not jump.weighty else self._evidence(time_s, jump, movement, witnesses)
         if evidence:
             self.confirmed_s = jump.after_s
         if self.confirmed_s == jump.after_s:
             outputs = board.follow(time_s, "jump", Level.WARNING, describe=lambda: self._say.jump(jump, evidence))
             return outputs + board.clear(time_s, "offset", self._say.jump_was_ground())
-        level = Level.NORMAL if reference else Level.WATCH
-        outputs = board.follow(time_s, "offset", Level.WATCH, describe=lambda: self._say.offset(jump))
+        level, blamed = Level(not reference), Level(reference or not witnesses.pending)
+        outputs = board.follow(time_s, "offset", blamed, blamed, lambda: self._say.offset(jump), may_fall)
         return outputs + board.follow(time_s, "jump", level, level, lambda: self._say.jump(jump, None), may_fall)
 
     def _standing(self, time_s: float) -> Jump | None:
@@ -106,13 +140,16 @@ class JumpVerdict(Stateful):
                 return jump
         return None
 
-    def _evidence(self, time_s: float, jump: Jump, findings: Findings, witnesses: Witnesses) -> str | None:
+    def _evidence(self, time_s: float, jump: Jump, movement: Movement | None, witnesses: Witnesses) -> str | None:
         if witnesses.jumped:
-            return self._say.jumped_too(witnesses.jumped, witnesses.still_references)
+            return self._say.jumped_too(
+                witnesses.jumped, [each for each in witnesses.still if each in self._network.references]
+            )
         explained_s = [self.network_s, *(each.after_s for each in self.excused)]
         if jump.repeats_s is not None and jump.repeats_s not in explained_s:
             return self._say.jumped_before(jump.repeats_s)
-        movement = findings.movement
+        if jump.moves >= COLLAPSE_MOVES and jump.ratio >= HUGE_RATIO:
+            return self._say.several_moves(jump)
         if movement and movement.level and np.dot(movement.velocity_mm_per_day, jump.mm) > 0:
             return self._say.still_moving(movement)
         if witnesses.warned:

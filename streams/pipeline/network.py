@@ -20,24 +20,19 @@ from streams.site import Site
 if TYPE_CHECKING:
     from streams.pipeline.watch import StationWatch
 
-# A reference's jump accounts for a station's if their lengths are within this factor. The sign is free, since a base
-# that moves one way shifts its rovers the other.
-SAME_JUMP_FACTOR = 2.0
-
 
 @dataclass
 class Witnesses:
     """The other stations, at the time of a jump."""
 
+    # Stations on the slope: those that jumped too, and those under a speed warning.
     jumped: list[str] = field(default_factory=list)
     warned: list[str] = field(default_factory=list)
-    # Those on the other side of the divide between slope and references that jumped by as much.
-    matched: list[str] = field(default_factory=list)
-    still_references: list[str] = field(default_factory=list)
-
-    @property
-    def blame_the_network(self) -> bool:
-        return bool(self.matched) and not self.still_references
+    # Whether one has leapt too, and has yet to show that it stays.
+    pending: bool = False
+    # Any that moved by about the same, either way, since a base that moves one way shifts its rovers the other.
+    alike: list[str] = field(default_factory=list)
+    still: list[str] = field(default_factory=list)
 
 
 class Network:
@@ -75,38 +70,49 @@ class Network:
         return np.array([sum(values) / (len(values) or 1) for values in found.values()])
 
     def witnesses(self, name: str, jump: Jump) -> Witnesses:
-        found, station = Witnesses(), self.site.stations[name]
-        for other_name, other in self.site.stations.items():
-            if other_name == name:
+        found, own_mm = Witnesses(), dict(zip(self.site.stations[name].columns, jump.mm, strict=True))
+        for other, watch in self.watches.items():
+            if other == name:
                 continue
-            watch = self.watches[other_name]
-            theirs = watch.jump_verdict.leap_at(jump)
-            shared = station.columns.keys() & other.columns.keys()
-            if theirs and other.reference != station.reference:
-                own_mm = math.hypot(*(mm for axis, mm in zip(station.columns, jump.mm, strict=True) if axis in shared))
-                other_mm = math.hypot(
-                    *(mm for axis, mm in zip(other.columns, theirs.mm, strict=True) if axis in shared)
-                )
-                if own_mm > jump.length_mm / SAME_JUMP_FACTOR and max(own_mm, other_mm) <= SAME_JUMP_FACTOR * min(
-                    own_mm, other_mm
+            if (move_mm := watch.move_across(jump)) and (shared := [axis for axis in own_mm if axis in move_mm]):
+                ours, theirs = (np.array([each[axis] for axis in shared]) for each in (own_mm, move_mm))
+                length_mm = math.hypot(*ours)
+                # Axes on which the jump hardly shows can say nothing of it.
+                if length_mm > jump.length_mm / 2 and math.hypot(*theirs) < length_mm / 2:
+                    found.still.append(other)
+                elif (
+                    length_mm > jump.length_mm / 2
+                    and min(math.dist(ours, theirs), math.dist(ours, -theirs)) < length_mm / 2
                 ):
-                    found.matched.append(other_name)
-            if other.reference:
-                if shared and not theirs and watch.saw(jump):
-                    found.still_references.append(other_name)
-            elif theirs:
-                found.jumped.append(other_name)
-            elif watch.board.level("speed") >= Level.WARNING:
-                found.warned.append(other_name)
+                    found.alike.append(other)
+            if other not in self.references:
+                leap = watch.ground.jumps.leap
+                found.pending |= bool(leap and leap.coincides_with(jump))
+                if watch.jump_verdict.jumped_with(jump):
+                    found.jumped.append(other)
+                elif watch.board.level("speed") >= Level.WARNING:
+                    found.warned.append(other)
         return found
 
+    def is_to_blame(self, name: str, witnesses: Witnesses) -> bool:
+        """The slope and a reference moved alike, and nothing that could have shown it stayed."""
+        return len({each in self.references for each in (name, *witnesses.alike)}) == 2 and not witnesses.still
+
     def blame(self, time_s: float, name: str, jump: Jump, witnesses: Witnesses) -> list[Output]:
-        names = [each for each in self.site.stations if each in (name, *witnesses.jumped, *witnesses.matched)]
+        names = [each for each in self.site.stations if each in (name, *witnesses.alike)]
         return self.board.follow(time_s, "network", Level.WARNING, describe=lambda: self.say.network(names, jump))
+
+    def judge_again(self, time_s: float, but: str) -> list[Output]:
+        """One station's leap has settled, which may be what the others' verdicts were waiting for."""
+        others = [watch.jump_verdict for name, watch in self.watches.items() if name != but]
+        return [output for verdict in others for output in verdict.update(time_s, None, may_fall=False)]
 
     def pass_time(self, previous_s: float, time_s: float) -> list[Output]:
         """The site's time has entered a new step."""
-        outputs = self.board.follow(time_s, "network")
+        blamed = self.board.level("network") and any(
+            watch.jump_verdict.blames_network(time_s) for watch in self.watches.values()
+        )
+        outputs = self.board.follow(time_s, "network", may_fall=not blamed)
         width_s = block_s(self.site.step_s)
         if time_s // width_s > previous_s // width_s:
             followers = {name: watch.follower for name, watch in self.watches.items() if name not in self.references}

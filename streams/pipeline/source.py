@@ -50,17 +50,20 @@ class SourceLog(Stateful):
         self.advised_s = 0
         return True
 
-    def raise_silence(self, others_at_s: float, time_s: float) -> list[Output]:
-        """Alarm if the source was already overdue when the others reported at `others_at_s`."""
+    def is_overdue(self, others_at_s: float) -> bool:
+        """Whether it had missed its readings when the others reported at `others_at_s`, and has no alarm for that."""
         if self.awaited_since_s is None:
             self.awaited_since_s = others_at_s
-        newest_s = self.cadence.newest_s
-        since_s = self.awaited_since_s if newest_s is None else newest_s
-        if self.alarms.level("silence") or others_at_s - since_s <= self.silence_limit_s:
-            return []
-        moving = self.alarms.highest("ground") >= Level.WARNING or bool(self.alarms.level("speed"))
-        message = self._say.silence(since_s, time_s, moving)
+        return not self.alarms.level("silence") and others_at_s - self._quiet_since_s > self.silence_limit_s
+
+    def raise_silence(self, time_s: float) -> list[Output]:
+        moving = self.alarms.highest("ground") >= Level.WARNING or any(map(self.alarms.level, ("speed", "jump")))
+        message = self._say.silence(self._quiet_since_s, time_s, moving)
         return self.alarms.set(time_s, "silence", Level.WARNING if moving else Level.WATCH, message)
+
+    @property
+    def _quiet_since_s(self) -> float:
+        return (self.awaited_since_s or 0.0) if self.cadence.newest_s is None else self.cadence.newest_s
 
     def clear_silence(self, site_time_s: float, time_s: float) -> list[Output]:
         """A gateway that sends its backlog stays silent until it has caught up."""

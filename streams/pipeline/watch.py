@@ -36,6 +36,8 @@ class StationWatch(Stateful):
         self.position_mm = [0.0] * axes
         self.newest_s: float | None = None
         self.stirring = False
+        # The velocity at which it last raised an alarm.
+        self.heading: list[float] = []
         self.health = Health(site, name, board)
         self.limits = LimitWatch(station.limits, axes, station.zero_mm)
         self.outlook = Outlook(board, self._say)
@@ -54,15 +56,25 @@ class StationWatch(Stateful):
         self.common = CommonShare(axes)
         self.follower = Follower(axes)
 
-    def saw(self, jump: Jump) -> bool:
-        """Whether this station was working on both sides of another's jump."""
-        installed = self.ground.installed_s <= jump.before_s
-        return installed and self.newest_s is not None and self.newest_s >= jump.after_s and not self.health.is_blind
+    def move_across(self, jump: Jump) -> dict[str, float] | None:
+        """By axis, between its readings on either side of another station's jump. None if it saw nothing."""
+        readings, slack_s = self.ground.readings, (jump.after_s - jump.before_s) / 2
+        before, after = readings.rows[:, 0].searchsorted([jump.before_s + slack_s, jump.end_s - slack_s / 100])
+        if before == 0 or after == len(readings) or self.health.is_blind:
+            return None
+        before = readings.rows[:, 0].searchsorted(jump.before_s, side="right") or before
+        move_mm = readings.position_mm(int(after)) - readings.position_mm(int(before) - 1)
+        return dict(zip(self._station.columns, move_mm.tolist(), strict=True))
+
+    def renew(self) -> None:
+        """The instrument has been reset or replaced."""
+        self.health.renew()
+        self.jump_verdict.torn_s = None
 
     def update(
-        self, time_s: float, interval_s: float, track_mm: dict[int, float], notices: list[Notice], whole: bool
+        self, time_s: float, interval_s: float, track_mm: dict[int, float], notices: list[Notice], in_range: bool
     ) -> list[Output]:
-        """`whole` is False where an axis was out of range and left out."""
+        leapt, previous_mm = bool(self.ground.jumps.leap), list(self.position_mm)
         previous_common_mm = self._previous_common_mm(interval_s)
         for axis, mm in track_mm.items():
             first_mm = self.first_mm[axis]
@@ -83,13 +95,22 @@ class StationWatch(Stateful):
                 self.common.own_noise_share,
             )
         )
-        may_fall, away = whole and not health.is_blind, bool(self.ground.jumps.leap)
+        away, movement = bool(self.ground.jumps.leap), findings.movement
+        if movement and movement.level and not away and self.jump_verdict.torn_s is None:
+            self.heading = movement.velocity_mm_per_day
+        self.jump_verdict.watch_for_tearing(movement, self.heading or previous_mm)
+        whole = len(track_mm) == sum(mm is not None for mm in self.first_mm)
+        may_fall = (
+            in_range and whole and not (health.is_blind or health.is_unsettled) and self.jump_verdict.torn_s is None
+        )
         self.stirring = away or bool(findings.movement and findings.movement.ratio >= STIRRING_RATIO)
         outputs += self._judge_spike(time_s, findings.spike)
         outputs += self.excuse(time_s, notices)
         outputs += self._judge_limits(time_s, may_fall)
         outputs += self._judge_movement(time_s, interval_s, findings, may_fall)
-        outputs += self.jump_verdict.update(time_s, findings, may_fall)
+        outputs += self.jump_verdict.update(time_s, movement, may_fall)
+        if leapt and not away:
+            outputs += self._network.judge_again(time_s, self._station.name)
         if self._station.reference:
             faulty = any(map(self._board.level, ("reference", "noisy", "stuck", "offset")))
             self.residuals.update(time_s, position_mm, stable=not (faulty or self.ground.jumps.away))
@@ -104,8 +125,9 @@ class StationWatch(Stateful):
         for jump in jumps:
             self.limits.excuse(jump.after_s, jump.mm)
         self.follower.skip()
+        self.health.renew()
         outputs = self._board.set(time_s, "maintenance", Level.WATCH, self._say.excused(jumps))
-        return outputs + self.jump_verdict.withdraw(time_s)
+        return outputs + self.jump_verdict.withdraw(time_s, self._say.jump_excused())
 
     def judge_parting(self, time_s: float, parting: Parting | None, width_s: float) -> list[Output]:
         if parting is None:
@@ -127,7 +149,7 @@ class StationWatch(Stateful):
         for jump in self.jump_verdict.unexcuse(spike):
             self.limits.excuse(jump.after_s, [-mm for mm in jump.mm])
         outputs = self._board.follow(time_s, "spike", Level.WATCH, describe=lambda: self._say.spike(spike, time_s))
-        return outputs + self.jump_verdict.withdraw(time_s, spike)
+        return outputs + self.jump_verdict.withdraw(time_s, self._say.jump_undone(), spike.after_s)
 
     def _judge_limits(self, time_s: float, may_fall: bool) -> list[Output]:
         breaches = self.limits.update(time_s, self.position_mm, self.first_mm)
@@ -148,7 +170,7 @@ class StationWatch(Stateful):
     def _judge_movement(self, time_s: float, interval_s: float, findings: Findings, may_fall: bool) -> list[Output]:
         board, say, movement, acceleration = self._board, self._say, findings.movement, findings.acceleration
         axes = list(self._station.columns)
-        reached, held = (movement.level, movement.held) if movement else (Level.NORMAL, Level.NORMAL)
+        reached, held = movement.level if movement else Level.NORMAL, findings.held
         drifts = {axis: drift for axis, each in zip(axes, self.ground.drift, strict=True) if (drift := each.drift)}
         # A stuck value leaves any trend, and has an alarm of its own.
         drifting = Level(bool(drifts) and not self._board.level("stuck"))

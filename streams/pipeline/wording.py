@@ -21,7 +21,11 @@ from streams.times import format_duration
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MOST_NAMES = 6
 _COMPASS = ("north", "north-east", "east", "south-east", "south", "south-west", "west", "north-west")
-_THRESHOLD_SOURCES = {"site": "the site file", "record": "this gauge's record", "Caine": "Caine's global curve"}
+_THRESHOLD_SOURCES = {
+    "site": "the site file",
+    "record": "this gauge's record",
+    "Caine": "the default for a gauge's first year",
+}
 
 
 class Wording:
@@ -37,8 +41,8 @@ class Wording:
         heading = _heading(dict(zip(axes, movement.velocity_mm_per_day, strict=True)))
         trend = ", and is speeding up" if movement.speeding_up else ""
         return (
-            f"{self.name} has moved {_speed(movement.speed_mm_per_day)}{heading} since {self.time(movement.since_s)}, "
-            f"at least {_figure(movement.ratio)} times its usual movement{trend}."
+            f"{self.name} moves {_speed(movement.speed_mm_per_day)}{heading}{trend}. It has kept up at least "
+            f"{_figure(movement.ratio)} times its usual movement since {self.time(movement.since_s)}."
         )
 
     def acceleration(self, found: Acceleration) -> str:
@@ -83,6 +87,30 @@ class Wording:
 
     def offset(self, jump: Jump) -> str:
         return f"{self._jumped(jump)} Check the instrument, and send a maintenance notice if it was reset."
+
+    def vanished(self, leap: Jump) -> str:
+        return (
+            f"{self.name} moved {_figure(leap.length_mm)} mm by {self.time(leap.end_s)}, {_figure(leap.ratio)} times "
+            "its usual move, and has sent nothing since. The slope may have failed."
+        )
+
+    def torn(self, jump: Jump) -> str:
+        return (
+            f"{self._jumped(jump)} That is against its movement, so it may have been torn off. "
+            "Its ground alarms stand until it moves again or has a maintenance notice."
+        )
+
+    def several_moves(self, jump: Jump) -> str:
+        return f"It moved at each of {jump.moves} readings."
+
+    def jump_was_network(self) -> str:
+        return f"{self.name}'s jump was shared by a reference, and is now taken for a fault of the network."
+
+    def axis(self, axis: str, since_s: float) -> str:
+        return f"{self.name} has sent no usable {axis} since {self.time(since_s)}, and cannot see movement on it."
+
+    def rain_retracted(self) -> str:
+        return f"{self.name}'s heavy rain was a corrupt total."
 
     def jumped_too(self, names: list[str], still_references: list[str]) -> str:
         return f"{_listed(names)} jumped too" + (
@@ -134,7 +162,7 @@ class Wording:
 
     def silence(self, since_s: float, time_s: float, moving: bool) -> str:
         message = f"{self.name} has sent nothing for {format_duration(time_s - since_s)}, since {self.time(since_s)}."
-        return message + " It was moving fast when last heard, and may have been torn off." * moving
+        return message + " It was moving when last heard, and may have been torn off." * moving
 
     def site_silence(self, limit_s: float, newest_s: float | None) -> str:
         last = "It has never reported." if newest_s is None else f"Its last reading is of {self.time(newest_s)}."
@@ -190,7 +218,7 @@ class Wording:
     def _jumped(self, jump: Jump) -> str:
         return (
             f"{self.name} jumped {_figure(jump.length_mm)} mm between {self.time(jump.before_s)} and "
-            f"{self.time(jump.after_s)}, {_figure(jump.ratio)} times its usual move, and stayed."
+            f"{self.time(jump.end_s)}, {_figure(jump.ratio)} times its usual move, and stayed."
         )
 
 

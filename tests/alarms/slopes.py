@@ -41,7 +41,7 @@ class Run:
             for name, source in self.site.sources.items():
                 row = np.atleast_1d(series[name][index]).tolist() if index < len(series[name]) else [np.nan]
                 if not np.isnan(row).all():
-                    values = dict(zip(source.columns, map(float, row), strict=True))
+                    values = {axis: float(x) for axis, x in zip(source.columns, row, strict=True) if not np.isnan(x)}
                     self.outputs += self.pipeline.take(Reading(name, self.time_s(index), values))
 
     def time_s(self, index):

@@ -71,10 +71,10 @@ def test_three_axes_are_judged_along_the_movement_and_a_noisy_one_hides_nothing(
 
 
 def test_the_message_says_what_how_fast_against_what_and_since_when():
-    run = Run({"a": noise(220, 0.01) + 2 * np.maximum(np.arange(220) - 200, 0)}, 'timezone = "-07:00"\n' + CRACK)
+    run = Run({"a": noise(220, 0.001) + 2 * np.maximum(np.arange(220) - 200, 0)}, 'timezone = "-07:00"\n' + CRACK)
     message = run.alarms("warning", kind="speed")[0]["message"]
-    assert message.startswith("a has moved 48 mm/day since 2024-01-09 01:00 UTC-07:00, at least ")
-    assert "times its usual movement" in message
+    assert message.startswith("a moves 48 mm/day. It has kept up at least ")
+    assert message.endswith("times its usual movement since 2024-01-09 01:00 UTC-07:00.")
 
 
 def cold_snap(count=1500):
@@ -125,3 +125,23 @@ def test_the_alarm_falls_once_the_slope_has_stopped():
     run = Run({"a": speed.cumsum() + noise(420, 0.3)})
     assert {alarm["kind"]: alarm["level"] for alarm in run.alarms()}["speed"] == "normal"
     assert max(alarm["index"] for alarm in run.alarms()) < 280
+
+
+def test_a_steady_speed_is_not_said_to_speed_up():
+    for seed in range(4):
+        run = Run({"a": noise(400, 0.3, seed) + np.maximum(np.arange(400) - 200 - seed, 0)})
+        assert run.levels("speed")[-1] == "warning"
+
+
+def test_no_warning_comes_after_the_slope_has_stopped():
+    speed = np.zeros(1100)
+    speed[500:560] = speed[740:800] = 3
+    run = Run({"a": speed.cumsum() + noise(1100, 0.3)})
+    assert max(alarm["index"] for alarm in run.alarms("watch", kind="speed")) <= 830
+
+
+@pytest.mark.parametrize(("slip_mm", "period"), [(2, 30), (5, 10)])
+def test_stick_slip_does_not_flap(slip_mm, period):
+    run = Run({"a": noise(900, 0.3) + slip_mm * np.maximum((np.arange(900) - 400) // period, 0)})
+    assert run.alarms("warning", category="ground")
+    assert all(run.levels(kind).count("normal") <= 2 for kind in ("speed", "jump"))

@@ -59,7 +59,7 @@ def test_a_coarser_and_noisier_replacement_raises_nothing():
     assert Run({"a": replaced}, notices={0: [notice()]}).kinds() == {"maintenance"}
 
 
-@pytest.mark.parametrize(("relearn", "level"), [(False, "danger"), (True, "normal")])
+@pytest.mark.parametrize(("relearn", "level"), [(False, "warning"), (True, "normal")])
 def test_only_a_person_can_make_a_surge_the_usual_speed(relearn, level):
     run = Run({"a": noise(280, 0.2) + 5 * np.maximum(N + 50, 0)}, notices={0: [notice(relearn=relearn)]})
     assert run.levels("speed")[-1] == level
@@ -89,3 +89,17 @@ def test_a_bad_file_is_named(tmp_path, text, named):
     (tmp_path / "notices.csv").write_text(text)
     with pytest.raises(UserError, match=named):
         read_notices(site_of(CRACK), tmp_path / "notices.csv")
+
+
+def test_a_late_notice_excuses_handling_that_took_several_readings():
+    handled = noise(280, 0.3) + np.r_[np.zeros(200), 80, -60, 200, -150, np.full(76, 140)]
+    run = Run({"a": handled}, CRACK + LIMIT, notices={210: [notice(until=204)]})
+    assert run.levels("displacement_limit") == ["warning", "normal"]
+    assert {alarm["level"] for alarm in {alarm["kind"]: alarm for alarm in run.alarms()}.values()} == {"normal"}
+
+
+@pytest.mark.parametrize("index", [10, 239.5], ids=["for earlier work", "and still stuck"])
+def test_a_notice_does_not_clear_a_stuck_stations_alarms(index):
+    track_mm = noise(280, 0.1) + 5 * np.maximum(N, 0)
+    run = Run({"a": np.where(N > 20, track_mm[220], track_mm)}, notices={240: [notice(index)]})
+    assert run.levels("speed")[-1] == run.levels("stuck")[-1] == "warning"

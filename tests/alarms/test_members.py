@@ -5,6 +5,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from models.forecasters.slidenet import LINEAR_INPUTS
 from streams.pipeline.site import Pipeline
 from tests.alarms.slopes import noise
 from tests.pipeline.sites import crack, of, restarted, run, site_of
@@ -17,7 +18,8 @@ def with_models(slidenet, itransformer):
     """Each member forecasts a fixed change, in units of the station's noise."""
     changes = {"slidenet": slidenet, "itransformer": itransformer}
     members = {name: lambda _, change=change: np.full((1, 4), change) for name, change in changes.items()}
-    return Pipeline(SITE, {"crack": SimpleNamespace(members=members, last_step=0, station="crack")})
+    small = SimpleNamespace(linear_inputs=lambda *_: np.zeros(LINEAR_INPUTS))
+    return Pipeline(SITE, {"crack": SimpleNamespace(members=members, last_step=0, version="1", small=small)})
 
 
 @pytest.mark.parametrize(

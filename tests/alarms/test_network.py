@@ -30,7 +30,11 @@ def test_the_whole_network_jumping_is_one_sensor_alarm(tables, sign):
 @pytest.mark.parametrize("ref", [0, np.where(N >= 0, np.nan, 0), 15 * (N >= 0)], ids=["stays", "silent", "jumps less"])
 def test_the_slope_jumping_is_ground(tables, ref):
     run = network(tables, a=200 * (N >= 0), b=150 * (N >= 0), ref=ref)
-    assert [(a["station"], a["index"]) for a in run.alarms("warning", category="ground")] == [("a", 201), ("b", 201)]
+    assert not run.alarms(kind="offset", station="a")
+    assert sorted((a["station"], a["index"]) for a in run.alarms("warning", category="ground")) == [
+        ("a", 201),
+        ("b", 201),
+    ]
 
 
 @pytest.mark.parametrize("moved", [0.5 * np.maximum(N, 0), 10 * np.maximum(N, 0)], ids=["drifts", "slides"])
@@ -66,3 +70,21 @@ def test_a_station_that_stops_following_its_neighbours_is_named(b_pace, named):
     run = Run(series, "".join(f'[stations.{name}]\ndisplacement = "x"\n' for name in paces), "1d")
     assert {alarm["station"] for alarm in run.alarms("watch", kind="neighbours")} == named
     assert all(300 < alarm["index"] <= 330 for alarm in run.alarms("watch", kind="neighbours"))
+
+
+def test_a_noisy_reference_still_shows_that_the_network_jumped():
+    run = network(a=30 * (N >= 0), b=30 * (N >= 0), ref=30 * (N >= 0) + noise(260, 4, seed=5))
+    assert run.kinds("warning") == {"network"}
+
+
+@pytest.mark.parametrize(("offset", "spike"), ["ab", "ba"])
+def test_a_neighbours_spike_confirms_no_jump(offset, spike):
+    run = network(**{offset: 60 * (N >= 0), spike: 60 * (N == 0)})
+    assert not run.alarms("warning")
+    assert run.kinds(station=offset) == {"offset", "jump"}
+
+
+def test_the_network_is_not_blamed_while_a_station_stays():
+    run = network(a=60 * (N >= 0), ref=60 * (N >= 0))
+    assert not run.alarms(kind="network")
+    assert run.first(station="a", kind="jump") == 201

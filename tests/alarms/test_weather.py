@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from tests.alarms.slopes import CRACK, RAIN, Run
+from tests.alarms.slopes import CRACK, RAIN, Run, noise
 
 COUNTER = CRACK + RAIN + "cumulative = true\n"
 
@@ -78,3 +78,17 @@ def test_thresholds_come_from_the_gauges_own_record(usual_mm, storm_mm, alarms):
     run = gauge([*record, *[0] * 20, storm_mm], step="1d")
     assert any(a["index"] == 1120 for a in run.alarms("watch", kind="rain_intensity")) == alarms
     assert sum(a["index"] > 400 for a in run.alarms("watch", kind="rain_intensity")) <= 10
+
+
+@pytest.mark.parametrize("totals", [[40, 0, 0, 40], [120, 0, 0, 0, 120]])
+def test_a_total_that_drops_out_for_several_readings_is_no_rain(totals):
+    run = gauge(totals, COUNTER)
+    assert sum(fallen(run, len(totals))) == 0
+    assert run.kinds(station="rain") == {"counter"}
+
+
+def test_retracted_rain_clears_its_alarm_and_confirms_no_jump():
+    hours = np.arange(230)
+    run = Run({"a": noise(230) + 60 * (hours >= 210), "rain": np.where(hours == 200, 345, 310.2)}, COUNTER)
+    assert [(a["level"], a["index"]) for a in run.alarms(kind="rain_intensity")] == [("warning", 200), ("normal", 201)]
+    assert not run.alarms("warning", category="ground")
