@@ -6,6 +6,7 @@ DAY_S = 86_400
 # Both papers look back 96 steps.
 WINDOW_STEPS = 96
 RAIN_MEMORY_DAYS = 7
+DRIVER_KINDS = ("rain", "snowmelt", "temperature", "soil_moisture", "pore_pressure", "water_level")
 SUMMED_KINDS = ("rain", "snowmelt")
 # Below any instrument's resolution; keeps ratios finite on a record that never changes.
 TINY_MM = 1e-6

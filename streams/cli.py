@@ -89,6 +89,11 @@ def _parser() -> argparse.ArgumentParser:
     train.add_argument("--until", metavar="TIME", help="ignore readings after this ISO 8601 time")
     train.add_argument("--size", choices=("compact", "paper"), default="compact", help="of PDM-iTransformer")
     train.add_argument("--seed", type=_whole_number(0, 2**32), default=0, metavar="N", help="default 0")
+    train.add_argument("--from", dest="donors", type=Path, metavar="PATH", help="start from other stations' models")
+
+    backtest = command(commands.backtest, files=True)
+    backtest.add_argument("--until", metavar="TIME", help="train up to here; default: 60%% of the steps")
+    backtest.add_argument("--csv", type=Path, metavar="FILE", help="also write every lead's scores there")
 
     serve = command(commands.serve, kafka=True)
     serve.add_argument("sites", type=Path, nargs="+", metavar="SITE", help="site files")
@@ -102,7 +107,7 @@ def _parser() -> argparse.ArgumentParser:
         "--host", default="127.0.0.1", metavar="ADDRESS", help="to bind that port to; default %(default)s"
     )
     serve.add_argument("--encoding", choices=ENCODERS, default="json", help="of the output topics; default json")
-    for reader in (replay, serve):
+    for reader in (replay, backtest, serve):
         reader.add_argument("--models", type=Path, metavar="DIR", help="as written by train")
 
     send = command(commands.send, files=True, kafka=True)

@@ -5,14 +5,16 @@ import math
 import sys
 import time
 from argparse import Namespace
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from streams.errors import Refused, UserError
 from streams.files import FileReadings
 from streams.maintenance import notice_from, read_notices
-from streams.model_files import load_models
+from streams.model_files import load_donors, load_models
 from streams.records import ENCODERS, OUTPUTS
-from streams.site import load_site, slug
-from streams.times import format_time, parse_time
+from streams.site import Site, load_site, slug
+from streams.times import format_duration, format_time, parse_time
 
 
 def demo(options: Namespace) -> None:
@@ -70,14 +72,58 @@ def train(options: Namespace) -> None:
     from streams.train import train
 
     site = load_site(options.site)
-    try:
-        until_s = math.inf if options.until is None else parse_time(options.until, site.zone)
-    except Refused as refusal:
-        raise UserError(f"--until: {refusal}") from None
+    until_s = math.inf if options.until is None else _until_s(options.until, site)
+    donors = load_donors(options.donors) if options.donors else []
     readings = FileReadings(site, options.files)
     readings.require_all_columns()
     _list_unreadable(readings)
-    train(site, readings, options.models, until_s, options.size, options.seed, read_notices(site, options.maintenance))
+    train(
+        site,
+        readings,
+        options.models,
+        until_s,
+        options.size,
+        options.seed,
+        read_notices(site, options.maintenance),
+        donors,
+    )
+
+
+def backtest(options: Namespace) -> None:
+    """Train on the past, and score the rest beside simple baselines."""
+    from streams.backtest import backtest, default_until_s, tables, write_csv
+    from streams.replay import staged
+    from streams.train import INSTALL_ADVICE, can_train, train
+
+    site = load_site(options.site)
+    if options.csv and options.csv.is_dir():
+        raise UserError(f"{options.csv}: is a folder, where a file is to be written")
+    for given in filter(None, (options.site, options.maintenance, *options.files)):
+        if options.csv and options.csv.exists() and options.csv.samefile(given):
+            raise UserError(f"{given}: this input would be overwritten; choose another --csv")
+    readings, notices = FileReadings(site, options.files), read_notices(site, options.maintenance)
+    readings.require_all_columns()
+    _list_unreadable(readings)
+    until_s = default_until_s(site, readings) if options.until is None else _until_s(options.until, site)
+    trained = load_models(options.models, [site])[site.name]
+    if options.models:
+        if options.until is None and trained:
+            until_s = max(models.last_step for models in trained.values()) * site.step_s
+    elif can_train():
+        with TemporaryDirectory() as folder:
+            train(site, readings, Path(folder), until_s, notices=notices)
+            trained = load_models(Path(folder), [site])[site.name]
+    else:
+        print(f"Scoring the kinematic forecaster alone, since {INSTALL_ADVICE}")
+    scores = backtest(site, readings, trained, until_s, notices)
+    if not any(scores.values()):
+        raise UserError(f"nothing to score after {format_time(until_s)}; give more readings, or an earlier --until")
+    if options.csv:
+        with staged(options.csv.parent) as draft:
+            write_csv(scores, draft / options.csv.name)
+    print(f"Forecasts from every step after {format_time(until_s)}. A lead is {format_duration(site.step_s)}.")
+    print("R² is of the change since the origin. Skill is the share of persistence's error that is saved.")
+    print("\n".join(tables(scores, site.horizon)))
 
 
 def serve(options: Namespace) -> None:
@@ -89,8 +135,10 @@ def serve(options: Namespace) -> None:
     for index, name in enumerate(names):
         if name in names[:index]:
             raise UserError(f"{options.sites[index]}: name {sites[index].name!r} is used by an earlier site file too")
-    settings = Settings(options.broker, options.prefix, options.data, options.host, options.port, options.encoding)
-    run_worker(settings, sites, load_models(options.models, sites))
+    if options.models and not options.models.is_dir():
+        raise UserError(f"{options.models}: no such folder of models; run slidewatch train first")
+    names_of_settings = ("broker", "prefix", "data", "host", "port", "encoding", "models")
+    run_worker(Settings(**{name: getattr(options, name) for name in names_of_settings}), sites)
 
 
 def send(options: Namespace) -> None:
@@ -141,6 +189,13 @@ def tail(options: Namespace) -> None:
             sys.stdout.buffer.flush()
 
     asyncio.run(show())
+
+
+def _until_s(text: str, site: Site) -> float:
+    try:
+        return parse_time(text, site.zone)
+    except Refused as refusal:
+        raise UserError(f"--until: {refusal}") from None
 
 
 def _list_unreadable(readings: FileReadings) -> None:

@@ -43,9 +43,26 @@ def load_models(folder: Path | None, sites: list[Site]) -> dict[str, dict[str, T
         for station in site.stations:
             path = model_path(folder, site.name, station)
             if path.exists():
-                try:
-                    trained = TrainedModels.from_bytes(path.read_bytes(), site.name, station, site.layout(station))
-                except ModelError as problem:
-                    raise UserError(f"{path}: {problem}; train again") from None
-                found[site.name][station] = trained
+                found[site.name][station] = load_station(path, site, station)
     return found
+
+
+def load_station(path: Path, site: Site, station: str) -> TrainedModels:
+    try:
+        return TrainedModels.from_bytes(path.read_bytes(), site.name, station, site.layout(station))
+    except ModelError as problem:
+        raise UserError(f"{path}: {problem}; train again") from None
+
+
+def load_donors(path: Path) -> list[TrainedModels]:
+    """One station's file, a site's folder, or a folder of sites, whatever they were trained for."""
+    paths = [path] if path.is_file() else sorted([*path.glob("*.msgpack"), *path.glob("*/*.msgpack")])
+    if not paths:
+        raise UserError(f"{path}: holds no trained models")
+    donors = []
+    for each in paths:
+        try:
+            donors.append(TrainedModels.of_any_station(each.read_bytes()))
+        except ModelError as problem:
+            raise UserError(f"{each}: {problem}") from None
+    return donors

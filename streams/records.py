@@ -59,7 +59,7 @@ def decode_record(data: bytes) -> Record:
     return msgspec.json.decode(data) if data.startswith(b"{") else msgpack.unpackb(data)
 
 
-def forecast(site: str, station: str, time_s: float, axes: dict[str, AxisForecast]) -> Output:
+def forecast(site: str, station: str, time_s: float, axes: dict[str, AxisForecast], models: str | None) -> Output:
     by_axis = {
         name: {
             "mean": _rounded_list(axis.mean_mm),
@@ -69,7 +69,7 @@ def forecast(site: str, station: str, time_s: float, axes: dict[str, AxisForecas
         }
         for name, axis in axes.items()
     }
-    return Output("forecasts", _head(site, station, time_s, "forecast") | {"axes": by_axis})
+    return Output("forecasts", _head(site, station, time_s, "forecast") | {"models": models, "axes": by_axis})
 
 
 def check(site: str, station: str, time_s: float, axes: dict[str, AxisCheck], faults: list[str]) -> Output:

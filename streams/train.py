@@ -1,6 +1,6 @@
 """`slidewatch train`: files through the pipeline, and its frames into both models."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from importlib.util import find_spec
@@ -8,11 +8,13 @@ from pathlib import Path
 
 from tqdm import tqdm
 
+from models.forecasters.trained import TrainedModels
 from models.training.examples import History, TooLittleHistory
 from streams.errors import Refused, UserError
 from streams.maintenance import Notice
 from streams.model_files import model_path, save_models, site_folder
 from streams.pipeline.site import Pipeline
+from streams.pipeline.station import StepObserver
 from streams.readings import Reading
 from streams.site import Site
 from streams.times import format_time
@@ -24,16 +26,28 @@ def can_train() -> bool:
     return all(find_spec(name) for name in ("torch", "sklearn"))
 
 
-def station_history(
-    site: Site, station: str, readings: Iterable[tuple[Reading, str]], until_s: float, notices: Sequence[Notice] = ()
-) -> History:
+def lone_pipeline(
+    site: Site,
+    station: str,
+    notices: Sequence[Notice],
+    on_step: StepObserver,
+    trained: Mapping[str, TrainedModels] | None = None,
+) -> Pipeline:
     """One station at a time, so that memory does not grow with the site."""
-    history = History(site.layout(station))
-    alone = replace(site, stations={station: site.stations[station]})
-    pipeline = Pipeline(alone, on_step=lambda forecaster, step: history.add(forecaster.frame(step), step.clean_mm))
+    pipeline = Pipeline(replace(site, stations={station: site.stations[station]}), trained, on_step=on_step)
     for notice in notices:
         if notice.station == station:
             pipeline.expect(notice)
+    return pipeline
+
+
+def station_history(
+    site: Site, station: str, readings: Iterable[tuple[Reading, str]], until_s: float, notices: Sequence[Notice] = ()
+) -> History:
+    history = History(site.layout(station))
+    pipeline = lone_pipeline(
+        site, station, notices, lambda forecaster, step, _: history.add(forecaster.frame(step), step.clean_mm)
+    )
     for reading, _ in readings:
         if reading.time_s > until_s:
             break
@@ -52,11 +66,16 @@ def train(
     size: str = "compact",
     seed: int = 0,
     notices: Sequence[Notice] = (),
+    donors: Sequence[TrainedModels] = (),
 ) -> None:
     if not can_train():
         raise UserError(INSTALL_ADVICE)
-    from models.training.station import planned_epochs, train_station
+    from models.training.station import planned_epochs, starting_point, train_station
 
+    try:
+        start = starting_point(donors, size)
+    except ValueError as problem:
+        raise UserError(f"--from: {problem}") from None
     site_folder(folder, site.name).mkdir(parents=True, exist_ok=True)
     for station in site.stations:
         path = model_path(folder, site.name, station)
@@ -65,7 +84,7 @@ def train(
                 total=planned_epochs(site.layout(station), size), desc=station, unit="epoch", leave=False, disable=None
             ) as bar:
                 history = station_history(site, station, readings, until_s, notices)
-                outcome = train_station(site.name, station, history, size, seed, bar.update)
+                outcome = train_station(site.name, station, history, size, seed, bar.update, start)
         except TooLittleHistory as shortfall:
             fate = f"keeps its earlier models in {path}" if path.exists() else "is left to the kinematic forecaster"
             print(f"{station}: too little history ({shortfall}); it {fate}")
@@ -73,4 +92,4 @@ def train(
         save_models(folder, outcome.trained)
         sizes = " and ".join(f"{name} ({count:,} parameters)" for name, count in outcome.parameters.items())
         until = format_time(history.last_step * site.step_s)
-        print(f"{station}: trained {sizes} on {len(history.steps):,} steps to {until}")
+        print(f"{station}: trained {sizes} on {len(history.steps):,} steps to {until}, as {outcome.trained.version}")

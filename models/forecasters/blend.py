@@ -9,13 +9,17 @@ MEMBERS = ("kinematic", "slidenet", "itransformer")
 ERROR_MEMORY_STEPS = 30
 SHARPNESS = 6.0
 # A member with no record counts as this much worse than the kinematic one, so it has to earn its weight.
-NEWCOMER_HANDICAP = 1.25
+NEWCOMER_HANDICAP = 1.1
 
 
 class Blend(Stateful):
     def __init__(self, horizon: int):
         self.pending = Pending(horizon, (horizon, len(MEMBERS)))
         self.errors_mm = np.zeros((horizon, len(MEMBERS)))
+
+    def forget_learned(self) -> None:
+        self.errors_mm[:, 1:] = NEWCOMER_HANDICAP * self.errors_mm[:, :1]
+        self.pending.issued[..., 1:] = np.nan
 
     def update(self, step: int, value_mm: float, members: dict[str, Array]) -> Array:
         leads, slots = self.pending.due(step)

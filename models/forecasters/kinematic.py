@@ -5,15 +5,18 @@ from itertools import product
 import numpy as np
 
 from models.forecasters.daily_cycle import DailyCycle
-from models.forecasters.scoring import Pending, weights_from
+from models.forecasters.scoring import Pending
+from models.layout import TINY_MM
 from models.state import Array, Stateful
 
 # Variances per step, in units of the reading's, so that the grid suits any instrument.
 LEVEL_NOISE = (0.01, 0.3, 10.0)
 SPEED_NOISE = (1e-6, 1e-4, 1e-2, 1.0, 30.0)
 DAMPING = (0.6, 0.9, 0.97, 1.0)
-ERROR_MEMORY_STEPS = 30
-SHARPNESS = 12.0
+# A filter is weighted by its error at all leads lately, and at each lead in the long run.
+ERROR_MEMORY_STEPS = np.array([20, 100])[:, None, None]
+RECENT_SHARPNESS = 8.0
+LONG_SHARPNESS = 10.0
 
 
 class Kinematic(Stateful):
@@ -34,7 +37,7 @@ class Kinematic(Stateful):
         self.covariance = np.array([[1.0], [0.0], [0.1]]).repeat(size, axis=1)
         self.past_states = Pending(horizon, (2, size))
         self.past_cycles = Pending(horizon, (horizon,))
-        self.errors_mm = np.zeros((horizon, size))
+        self.errors_mm = np.zeros((2, horizon, size))
 
     def update(self, step: int, value_mm: float) -> Array:
         """Take a step's value and return the forecast for each lead."""
@@ -50,13 +53,16 @@ class Kinematic(Stateful):
         self.past_states.keep(step, np.array([self.level_mm, self.speed_mm]))
         self.past_cycles.keep(step, cycle_mm[1:])
         forecasts = self.level_mm + self._reach * self.speed_mm + cycle_mm[1:, None] * self._cyclic
-        return (weights_from(self.errors_mm, SHARPNESS) * forecasts).sum(axis=1)
+        recent, long = np.log(self.errors_mm + TINY_MM)
+        merit = -RECENT_SHARPNESS * recent.mean(axis=0) - LONG_SHARPNESS * long
+        weights = np.exp(merit - merit.max(axis=1, keepdims=True))
+        return (weights * forecasts).sum(axis=1) / weights.sum(axis=1)
 
     def _score(self, step: int, value_mm: float) -> None:
         leads, slots = self.past_states.due(step)
         states, cycle_mm = self.past_states.issued[slots], self.past_cycles.issued[slots, leads]
         forecasts = states[:, 0] + self._reach[leads] * states[:, 1] + cycle_mm[:, None] * self._cyclic
-        self.errors_mm[leads] += (abs(forecasts - value_mm) - self.errors_mm[leads]) / ERROR_MEMORY_STEPS
+        self.errors_mm[:, leads] += (abs(forecasts - value_mm) - self.errors_mm[:, leads]) / ERROR_MEMORY_STEPS
 
     def _filter(self, steps: int, value_mm: Array) -> None:
         kept = self._damping**steps

@@ -1,4 +1,4 @@
-"""EoML-SlideNet's forward pass: RRX_Trend on the FB-EWT trend plus LiFFT_Periodic on the rest.
+"""EoML-SlideNet's forward pass: RRX_Trend on the FB-EWT trend and LiFFT_Periodic on the rest, beside a skip.
 
 Training folds each linear recursion (exponential smoothing, autoregression) into one matrix over the window, so
 here they are single products. `models.training.slidenet` has them as the paper writes them.
@@ -7,7 +7,8 @@ here they are single products. `models.training.slidenet` has them as the paper 
 import numpy as np
 
 from models.forecasters.frame import Frame
-from models.forecasters.layers import Weights, standardised, two_layers
+from models.forecasters.layers import Weights, gelu, linear, standardised
+from models.forecasters.shapes import shapes, summary
 from models.layout import DAY_S, WINDOW_STEPS, Layout
 from models.state import Array
 
@@ -15,6 +16,10 @@ HARMONICS = 6
 RESIDUAL_STEPS = 24
 PERIODIC_ORDER = 3
 SEASON_SLOTS = 7
+MOST_DRIVERS = 10
+# The points of the trend that the MLP sees, counted back from the newest.
+TREND_POINTS = [-1, -2, -4, -8, -16, -32, -64, -96]
+LINEAR_INPUTS = 1 + 3 + PERIODIC_ORDER + MOST_DRIVERS
 
 
 def season_slots(layout: Layout, step: int) -> Array:
@@ -45,14 +50,26 @@ class SlideNet:
 
     def __call__(self, frame: Frame) -> Array:
         """The scaled change, (axes, horizon)."""
-        slots = season_slots(self.layout, frame.step)
-        return np.array(
-            [
-                _trend(weights, frame.trend[axis], frame.drivers_low)
-                + _periodic(weights, frame.periodic[axis], frame.drivers_high, slots)
-                for axis, weights in enumerate(self.axes)
-            ]
-        )
+        slots, curves, summaries = season_slots(self.layout, frame.step), shapes(frame), summary(frame)
+        changes = []
+        for axis, weights in enumerate(self.axes):
+            trend, periodic, direction = frame.trend[axis], frame.periodic[axis], frame.direction[axis]
+            tiny_stats, residual = _tiny_stats(weights, periodic, slots)
+            linear_parts = _trend(weights, trend, frame.drivers_low) + tiny_stats
+            residual = direction * residual
+            own = np.concatenate([residual[-RESIDUAL_STEPS:], harmonics(residual), direction * trend[TREND_POINTS]])
+            hidden = linear(weights, "hidden", np.concatenate([np.arcsinh(own), summaries[axis]]))
+            hidden += weights["from_drivers"] @ selected(frame.drivers_high, weights, "high")
+            correction = linear(weights, "output", gelu(hidden)) @ curves[axis]
+            changes.append(weights["skip"] * frame.baseline[axis] + linear_parts + correction)
+        return np.array(changes)
+
+    def linear_inputs(self, frame: Frame, axis: int) -> Array:
+        """What the linear parts work from: a constant, the trend's speeds, the periodic lags and the drivers."""
+        trend, drivers = frame.trend[axis], selected(frame.drivers_low, self.axes[axis], "low")
+        speeds = (trend[-1] - trend[[-3, -9, -33]]) / [2, 8, 32]
+        own = np.arcsinh(np.concatenate([speeds, frame.periodic[axis, -PERIODIC_ORDER:]]))
+        return np.concatenate([[1.0], own, np.arcsinh(drivers), np.zeros(MOST_DRIVERS - len(drivers))])
 
 
 def _trend(weights: Weights, trend: Array, drivers: Array) -> Array:
@@ -60,11 +77,9 @@ def _trend(weights: Weights, trend: Array, drivers: Array) -> Array:
     return weights["fourier_curve"] + trend @ weights["smoothed_autoregression"] + exogenous
 
 
-def _periodic(weights: Weights, periodic: Array, drivers: Array, slots: Array) -> Array:
+def _tiny_stats(weights: Weights, periodic: Array, slots: Array) -> tuple[Array, Array]:
+    """The periodic part's statistical forecast, and what it leaves unexplained in the window."""
     calendar = weights["level_and_slope"] + weights["season"][slots]
-    lagged = periodic[-PERIODIC_ORDER:] @ weights["from_lags"]
-    baseline = lagged + calendar[WINDOW_STEPS:] @ weights["from_calendar"]
+    forecast = periodic[-PERIODIC_ORDER:] @ weights["from_lags"] + calendar[WINDOW_STEPS:] @ weights["from_calendar"]
     fitted = np.correlate(periodic[:-1], weights["autoregression"]) + calendar[PERIODIC_ORDER:WINDOW_STEPS]
-    residual = periodic[PERIODIC_ORDER:] - fitted
-    features = np.concatenate([residual[-RESIDUAL_STEPS:], harmonics(residual), selected(drivers, weights, "high")])
-    return baseline + two_layers(weights, "correction", np.arcsinh(features))
+    return forecast, periodic[PERIODIC_ORDER:] - fitted

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from models.forecasters.adaptation import Adaptation
 from models.forecasters.blend import Blend
 from models.forecasters.frame import Frame, Window
 from models.forecasters.intervals import Intervals
@@ -19,7 +20,10 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class StepValues:
-    """One closed step. Each array has a value for each axis, NaN where that axis had no reading."""
+    """One closed step. Each array has a value for each axis, NaN where that axis had no reading.
+
+    Where its readings could not be used, `reading_mm` alone is NaN and the others hold the filter's expectation.
+    """
 
     step: int
     reading_mm: Array
@@ -49,52 +53,76 @@ class StationForecaster(Stateful):
         self._trained = trained
         self._timed = timed
         self._reported: set[str] = set()
+        self._kinematic_mm = np.zeros((len(layout.axes), layout.horizon))
         self.window = Window(layout)
         self.kinematic = [Kinematic(layout.step_s, layout.horizon) for _ in layout.axes]
         self.blends = [Blend(layout.horizon) for _ in layout.axes]
         self.intervals = [Intervals(layout.horizon) for _ in layout.axes]
+        # Of the trained models that gave the newest forecast, and that the adaptations belong to.
+        self.version: str | None = None
+        self.adaptations = [Adaptation(layout.horizon) for _ in layout.axes]
+
+    def use(self, trained: TrainedModels) -> None:
+        self._trained, self._reported = trained, set()
 
     def update(self, values: StepValues) -> dict[str, AxisForecast]:
         """A forecast for each axis that has a value in this step."""
         with self._timed("decompose"):
             self.window.update(values.step, values.clean_mm, values.filtered_mm, values.drivers)
-        learned = self._learned(values)
+        present = [axis for axis, mm in enumerate(values.clean_mm) if not np.isnan(mm)]
+        self._kinematic_mm = np.full_like(self._kinematic_mm, np.nan)
+        with self._timed("kinematic"):
+            for axis in present:
+                self._kinematic_mm[axis] = self.kinematic[axis].update(values.step, float(values.clean_mm[axis]))
+        by_member = {"kinematic": self._kinematic_mm} | self._learned(values, present)
         forecasts = {}
-        for axis, name in enumerate(self._layout.axes):
-            clean_mm = float(values.clean_mm[axis])
-            if np.isnan(clean_mm):
-                continue
-            with self._timed("kinematic"):
-                members = {"kinematic": self.kinematic[axis].update(values.step, clean_mm)}
-            members |= {member: forecast[axis] for member, forecast in learned.items()}
+        for axis in present:
+            members, clean_mm = {name: mm[axis] for name, mm in by_member.items()}, float(values.clean_mm[axis])
             with self._timed("blend"):
                 mean_mm = self.blends[axis].update(values.step, clean_mm, members)
                 # Intervals answer for the readings as they come, spikes included.
-                reading_mm, resolution_mm = values.reading_mm[axis], values.resolution_mm[axis]
-                half_mm = self.intervals[axis].update(values.step, reading_mm, mean_mm, resolution_mm)
-            forecasts[name] = AxisForecast(mean_mm, mean_mm - half_mm, mean_mm + half_mm, members)
+                reading_mm = clean_mm if np.isnan(values.reading_mm[axis]) else values.reading_mm[axis]
+                half_mm = self.intervals[axis].update(values.step, reading_mm, mean_mm, values.resolution_mm[axis])
+            forecasts[self._layout.axes[axis]] = AxisForecast(mean_mm, mean_mm - half_mm, mean_mm + half_mm, members)
         return forecasts
 
     def frame(self, values: StepValues) -> Frame:
         """What the learned forecasters see once `values` has been taken."""
-        return self.window.frame(values.step, values.drivers, values.resolution_mm)
+        return self.window.frame(values.step, values.drivers, values.resolution_mm, self._kinematic_mm)
 
-    def _learned(self, values: StepValues) -> dict[str, Array]:
-        if self._trained is None or values.step < self._trained.last_step:
+    def _learned(self, values: StepValues, present: list[int]) -> dict[str, Array]:
+        trained = self._trained if self._trained and values.step >= self._trained.last_step else None
+        self._follow_version(trained.version if trained else None)
+        if trained is None:
             return {}
         with self._timed("features"):
             frame = self.frame(values)
         forecasts = {}
-        for name, member in self._trained.members.items():
+        for name, member in trained.members.items():
             try:
                 with self._timed(name), np.errstate(all="ignore"):
                     forecast_mm = frame.position_mm[:, None] + frame.scale_mm[:, None] * member(frame)
-                forecasts[name] = np.asarray_chkfinite(forecast_mm).reshape(
-                    len(self._layout.axes), self._layout.horizon
-                )
+                    forecast_mm = np.asarray_chkfinite(forecast_mm).reshape(self._kinematic_mm.shape)
+                    for axis in present if name == "slidenet" else ():
+                        forecast_mm[axis] = self.adaptations[axis].update(
+                            values.step,
+                            float(values.clean_mm[axis]),
+                            forecast_mm[axis],
+                            trained.small.linear_inputs(frame, axis),
+                            float(frame.scale_mm[axis]),
+                        )
+                forecasts[name] = forecast_mm
             except Exception:
                 # Checks and alarms must outlive any failure of a learned model.
                 if name not in self._reported:
                     self._reported.add(name)
-                    log.exception("%s of station %s failed and is left out", name, self._trained.station)
+                    log.exception("%s of station %s failed and is left out", name, trained.station)
         return forecasts
+
+    def _follow_version(self, version: str | None) -> None:
+        """Other models start with a clean record. All else that the station has learned stays."""
+        if version != self.version:
+            self.version = version
+            self.adaptations = [Adaptation(self._layout.horizon) for _ in self._layout.axes]
+            for blend in self.blends:
+                blend.forget_learned()

@@ -1,5 +1,6 @@
 """A station's trained models, and the form in which they are stored."""
 
+import hashlib
 import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -30,11 +31,19 @@ class TrainedModels:
     itransformer: Weights
 
     @cached_property
+    def small(self) -> SlideNet:
+        return SlideNet(self.layout, self.slidenet)
+
+    @cached_property
     def members(self) -> dict[str, Callable[[Frame], Array]]:
         return {
-            "slidenet": SlideNet(self.layout, self.slidenet),
+            "slidenet": self.small,
             "itransformer": PdmITransformer(self.layout, self.itransformer),
         }
+
+    @cached_property
+    def version(self) -> str:
+        return hashlib.sha256(self.to_bytes()).hexdigest()[:12]
 
     def to_bytes(self) -> bytes:
         body = pack(
@@ -49,6 +58,15 @@ class TrainedModels:
 
     @classmethod
     def from_bytes(cls, data: bytes, site: str, station: str, layout: Layout) -> "TrainedModels":
+        found = cls.of_any_station(data)
+        stored = _settings(found.site, found.station, found.layout)
+        for key, wanted in _settings(site, station, layout).items():
+            if stored[key] != wanted:
+                raise ModelError(f"trained for {key} = {stored[key]!r}, but the site file has {wanted!r}")
+        return found
+
+    @classmethod
+    def of_any_station(cls, data: bytes) -> "TrainedModels":
         try:
             outer = unpack(data)
             version = outer["format"]
@@ -60,10 +78,9 @@ class TrainedModels:
             raise ModelError("damaged, or not a slidewatch model")
         if version != MODEL_FORMAT:
             raise ModelError(f"saved in model format {version}, and this release reads format {MODEL_FORMAT}")
-        for key, wanted in _settings(site, station, layout).items():
-            if body["settings"][key] != wanted:
-                raise ModelError(f"trained for {key} = {body['settings'][key]!r}, but the site file has {wanted!r}")
-        return cls(site, station, layout, body["last_step"], body["slidenet"], body["itransformer"])
+        own = body["settings"]
+        layout = Layout(own["step_s"], own["horizon"], tuple(own["axes"]), tuple(own["drivers"].items()))
+        return cls(own["site"], own["station"], layout, body["last_step"], body["slidenet"], body["itransformer"])
 
 
 def _settings(site: str, station: str, layout: Layout) -> dict[str, object]:

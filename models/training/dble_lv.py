@@ -6,12 +6,13 @@ import numpy as np
 from sklearn.linear_model import Lasso
 
 from models.forecasters.layers import Weights
+from models.forecasters.slidenet import MOST_DRIVERS
 from models.state import Array
 
 LONGEST_LAG = 14
 LEAST_CORRELATION = 0.1
 LARGEST_VIF = 5.0
-MOST_FEATURES = 10
+MOST_FEATURES = MOST_DRIVERS
 # The paper's penalties, for standardised variables.
 TREND_PENALTY = 0.005
 PERIODIC_PENALTY = 0.003
@@ -25,6 +26,10 @@ class Selection:
     lag: Array
     mean: Array
     spread: Array
+
+    @classmethod
+    def empty(cls) -> "Selection":
+        return cls(np.zeros(0, int), np.zeros(0, int), np.zeros(0), np.zeros(0))
 
     def weights(self, name: str) -> Weights:
         return {f"{name}.{field}": values for field, values in vars(self).items()}

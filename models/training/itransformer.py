@@ -7,13 +7,26 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from models.forecasters.itransformer import SCALE_LENGTHS, TREND_KERNEL, driver_variates, variates
+from models.forecasters.itransformer import (
+    AFFINITY_GAIN,
+    ROLES,
+    SCALE_LENGTHS,
+    driver_variates,
+    scale_operators,
+    token_roles,
+    variates,
+)
 from models.forecasters.layers import Weights
+from models.forecasters.shapes import SHAPES, SUMMARIES, shapes, summary
 from models.layout import Layout
 from models.state import Array
 from models.training.dble_lv import moments
 from models.training.examples import Examples
 from models.training.layers import TwoLayers, exported, zeroed
+
+STATION_WEIGHTS = ("driver_mean", "driver_spread", "heads")
+# Added to the attention score between tokens that pretraining never saw together.
+SHUT_OUT = -6.0
 
 
 @dataclass(frozen=True)
@@ -36,47 +49,62 @@ class EncoderLayer(nn.Module):
         self.fed = nn.LayerNorm(size.width)
         self.drop = nn.Dropout(size.dropout)
 
-    def forward(self, tokens: Tensor) -> Tensor:
+    def forward(self, tokens: Tensor, affinity: Tensor) -> Tensor:
         queries, keys, values = self.split(tokens).unflatten(-1, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
-        mixed = nn.functional.scaled_dot_product_attention(queries, keys, values).transpose(1, 2).flatten(2)
+        mixed = nn.functional.scaled_dot_product_attention(queries, keys, values, affinity).transpose(1, 2).flatten(2)
         tokens = self.attended(tokens + self.drop(self.merge(mixed)))
         return self.fed(tokens + self.drop(self.feed(tokens)))
 
 
-class PdmITransformer(nn.Module):
-    """Takes the drivers' means and spreads from `training` when it is built."""
+def driver_scaling(layout: Layout, training: Examples) -> Weights:
+    newest = np.array([driver_variates(layout, frame.drivers)[:, -1:] for frame in training.frames])
+    mean, spread = moments(newest, 0)
+    return {"driver_mean": mean, "driver_spread": spread}
 
-    def __init__(self, layout: Layout, size: Size, training: Examples):
+
+def inputs_of(layout: Layout, scaling: Weights, examples: Examples) -> list[Array]:
+    return [
+        np.array([variates(layout, frame, scaling) for frame in examples.frames]),
+        np.array([summary(frame) for frame in examples.frames], np.float32),
+        np.array([shapes(frame) for frame in examples.frames], np.float32),
+        examples.stacked("baseline").astype(np.float32),
+    ]
+
+
+class PdmITransformer(nn.Module):
+    def __init__(self, layout: Layout, size: Size, scaling: Weights):
         super().__init__()
-        self.layout, self.size = layout, size
-        newest = np.array([driver_variates(layout, frame.drivers)[:, -1:] for frame in training.frames])
-        mean, spread = moments(newest, 0)
-        self.scaling = {"driver_mean": mean, "driver_spread": spread}
+        self.layout, self.size, self.scaling = layout, size, scaling
+        self.roles = token_roles(layout)
+        self.operators = [tuple(map(torch.from_numpy, pair)) for pair in scale_operators()]
         pairs = list(pairwise(SCALE_LENGTHS))
         self.bottom_up = nn.ModuleList(TwoLayers(fine, coarse, coarse) for fine, coarse in pairs)
         self.top_down = nn.ModuleList(TwoLayers(coarse, fine, fine) for fine, coarse in pairs)
         self.embed = nn.Linear(sum(SCALE_LENGTHS), size.width)
+        self.summarise = nn.Linear(SUMMARIES, size.width)
         # Attention has no order, so without this it could not tell rain from temperature.
-        self.identity = nn.Parameter(0.1 * torch.randn(len(layout.axes) + len(mean), size.width))
-        self.layers = nn.Sequential(*(EncoderLayer(size) for _ in range(size.layers)))
-        self.project = zeroed(nn.Linear(size.width, layout.horizon))
-        self.lead_gain = torch.arange(1, layout.horizon + 1).sqrt()
+        self.identity = nn.Parameter(0.1 * torch.randn(len(ROLES), size.width))
+        heeded = torch.tensor([role.startswith("rain") for role in ROLES]).expand(len(ROLES), -1)
+        self.affinity = nn.Parameter(~heeded * SHUT_OUT / AFFINITY_GAIN)
+        self.layers = nn.ModuleList(EncoderLayer(size) for _ in range(size.layers))
+        self.project = zeroed(nn.Linear(size.width, SHAPES))
 
     def inputs(self, examples: Examples) -> list[Array]:
-        return [np.array([variates(self.layout, frame, self.scaling) for frame in examples.frames])]
+        return inputs_of(self.layout, self.scaling, examples)
 
-    def forward(self, series: Tensor) -> Tensor:
-        tokens = self.layers(self.embed(self.mix(series)) + self.identity)
-        return self.project(tokens[:, : len(self.layout.axes)]) * self.lead_gain
+    def forward(self, series: Tensor, summaries: Tensor, curves: Tensor, baseline: Tensor) -> Tensor:
+        """`series` may stop short of the drivers' tokens."""
+        axes, roles = len(self.layout.axes), self.roles[: series.shape[1]]
+        affinity = self.affinity[roles][:, roles] * AFFINITY_GAIN * (1 - torch.eye(len(roles)))
+        summarised = nn.functional.pad(self.summarise(summaries), (0, 0, 0, len(roles) - axes))
+        tokens = self.embed(self.mix(series)) + self.identity[roles] + summarised
+        for layer in self.layers:
+            tokens = layer(tokens, affinity)
+        return baseline + (self.project(tokens[:, :axes])[:, :, None] @ curves)[:, :, 0]
 
     def mix(self, series: Tensor) -> Tensor:
         """Past decomposable mixing: seasonal parts mix upwards from the finest scale, and trends downwards."""
-        scales = [series]
-        for _ in SCALE_LENGTHS[1:]:
-            scales.append(nn.functional.avg_pool1d(scales[-1], 2))
-        padding = (TREND_KERNEL // 2, TREND_KERNEL // 2)
-        trends = [nn.functional.avg_pool1d(nn.functional.pad(x, padding, "replicate"), TREND_KERNEL, 1) for x in scales]
-        seasons = [x - trend for x, trend in zip(scales, trends, strict=True)]
+        seasons, trends = ([series @ pair[part] for pair in self.operators] for part in (0, 1))
         for finer, layer in enumerate(self.bottom_up):
             seasons[finer + 1] = seasons[finer + 1] + layer(seasons[finer])
         # The paper's equation 2 prints the finer scale's seasonal part here; its text means the coarser trend.
@@ -84,6 +112,8 @@ class PdmITransformer(nn.Module):
             trends[finer] = trends[finer] + layer(trends[finer + 1])
         return torch.cat(seasons, dim=-1) + torch.cat(trends, dim=-1)
 
+    def core(self) -> Weights:
+        return exported(self.state_dict())
+
     def export(self) -> Weights:
-        fixed = {"lead_gain": self.lead_gain, "heads": torch.tensor(self.size.heads)}
-        return self.scaling | exported(self.state_dict() | fixed)
+        return self.scaling | self.core() | {"heads": np.array(self.size.heads)}

@@ -4,6 +4,9 @@ from torch import Tensor, nn
 
 from models.forecasters.layers import Weights
 
+# Marks the exported weights that another station can start from.
+CORE = "core."
+
 
 class TwoLayers(nn.Module):
     def __init__(self, inputs: int, hidden: int, outputs: int, dropout: float = 0.0):

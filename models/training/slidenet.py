@@ -5,19 +5,35 @@ import torch
 from torch import Tensor, nn
 
 from models.forecasters.layers import Weights
-from models.forecasters.slidenet import HARMONICS, PERIODIC_ORDER, RESIDUAL_STEPS, SEASON_SLOTS, season_slots, selected
+from models.forecasters.shapes import SHAPES, SUMMARIES, shapes, summary
+from models.forecasters.slidenet import (
+    HARMONICS,
+    PERIODIC_ORDER,
+    RESIDUAL_STEPS,
+    SEASON_SLOTS,
+    TREND_POINTS,
+    season_slots,
+    selected,
+)
 from models.layout import WINDOW_STEPS, Layout
 from models.state import Array
 from models.training import dble_lv
 from models.training.examples import Examples
-from models.training.layers import TwoLayers, exported, zeroed
+from models.training.layers import CORE, exported, zeroed
 
-PARAMETER_BUDGET = 7_050
 FOURIER_FEATURES = 4
 TREND_ORDER = 4
-WIDEST = 32
-# An upper bound on one axis's parameters outside the hidden layer, the output's bias aside.
-_OTHER_PARAMETERS = 50
+# Three axes with every driver slot filled stay under the paper's 7,050 parameters.
+HIDDEN = 28
+# These belong to one station's calendar and drivers, and are not handed on.
+STATION_PARTS = (
+    "trend.fourier",
+    "trend.exogenous",
+    "periodic.level",
+    "periodic.slope",
+    "periodic.season",
+    "from_drivers",
+)
 
 
 def _normalised_time(horizon: int) -> Tensor:
@@ -33,17 +49,17 @@ class RrxTrend(nn.Module):
         angles = _normalised_time(horizon)[WINDOW_STEPS - 1 :, None] * 3 * torch.randn(FOURIER_FEATURES)
         waves = (2 / FOURIER_FEATURES) ** 0.5 * torch.cat([angles.cos(), angles.sin()], dim=1)
         # The forecast is a change, so every branch starts from zero at the origin.
-        self.waves = (waves[1:] - waves[0]) * 4
-        self.leads = torch.arange(1, horizon + 1, dtype=torch.float64) / 4
+        self.waves = nn.Buffer((waves[1:] - waves[0]) * 4, persistent=False)
+        self.leads = nn.Buffer(torch.arange(1, horizon + 1, dtype=torch.float64) / 4, persistent=False)
         self.fourier = nn.Parameter(torch.zeros(2 * FOURIER_FEATURES))
         self.smoothing = nn.Parameter(torch.tensor(-1.5))
         # These give persistence.
         self.autoregression = nn.Parameter(torch.eye(TREND_ORDER)[-1].clone())
         self.exogenous = nn.Parameter(torch.zeros(features))
 
-    def forward(self, trend: Tensor, drivers: Tensor) -> Tensor:
-        exogenous = (drivers @ self.exogenous)[:, None] * self.leads
-        return self.waves @ self.fourier + self.smoothed_autoregression(trend) + exogenous
+    def forward(self, drivers: Tensor) -> Tensor:
+        """The two branches that do not depend on the trend."""
+        return self.waves @ self.fourier + (drivers @ self.exogenous)[:, None] * self.leads
 
     def smoothed_autoregression(self, trend: Tensor) -> Tensor:
         alpha = torch.sigmoid(self.smoothing)
@@ -69,26 +85,23 @@ class RrxTrend(nn.Module):
         )
 
 
-class LiFftPeriodic(nn.Module):
-    """A statistical baseline (TinyStats), and an MLP on its residual, the residual's harmonics and the drivers."""
+class TinyStats(nn.Module):
+    """LiFFT_Periodic's statistical baseline: a line, a calendar and an autoregression."""
 
-    def __init__(self, horizon: int, features: int, hidden: int):
+    def __init__(self, horizon: int):
         super().__init__()
-        self.time = _normalised_time(horizon)
+        self.time = nn.Buffer(_normalised_time(horizon), persistent=False)
         self.level = nn.Parameter(torch.tensor(0.0))
         self.slope = nn.Parameter(torch.tensor(0.0))
         self.season = nn.Parameter(torch.zeros(SEASON_SLOTS))
         self.autoregression = nn.Parameter(0.8 * torch.eye(PERIODIC_ORDER)[-1])
-        self.correction = TwoLayers(RESIDUAL_STEPS + 3 * HARMONICS + features, hidden, horizon, dropout=0.1)
-        zeroed(self.correction.second)
 
-    def forward(self, periodic: Tensor, drivers: Tensor, slots: Tensor) -> Tensor:
+    def forward(self, periodic: Tensor, slots: Tensor) -> tuple[Tensor, Tensor]:
+        """Its forecast, and its residual over the window."""
         calendar = self.level + self.slope * self.time + self.season[slots]
         lags = periodic[:, :-1].unfold(1, PERIODIC_ORDER, 1)
         residual = periodic[:, PERIODIC_ORDER:] - lags @ self.autoregression - calendar[:, PERIODIC_ORDER:WINDOW_STEPS]
-        features = torch.cat([residual[:, -RESIDUAL_STEPS:], _harmonics(residual), drivers], dim=1)
-        baseline = self.baseline(periodic[:, -PERIODIC_ORDER:], calendar[:, WINDOW_STEPS:])
-        return baseline + self.correction(features.asinh())
+        return self.baseline(periodic[:, -PERIODIC_ORDER:], calendar[:, WINDOW_STEPS:]), residual
 
     def baseline(self, lags: Tensor, calendar: Tensor) -> Tensor:
         values = list(lags.T)
@@ -106,7 +119,6 @@ class LiFftPeriodic(nn.Module):
                 "autoregression": self.autoregression,
                 "from_lags": responses[:PERIODIC_ORDER],
                 "from_calendar": responses[PERIODIC_ORDER:],
-                **self.correction.state_dict(prefix="correction."),
             }
         )
 
@@ -118,36 +130,68 @@ def _harmonics(residual: Tensor) -> Tensor:
     return torch.cat([found.real, found.imag, found.abs().tanh() * (strongest + 1) / spectrum.shape[1]], dim=1)
 
 
-class SlideNet(nn.Module):
-    """Selects its drivers from `training` when it is built. A station's axes share the parameter budget."""
+def select_drivers(layout: Layout, axis: int, training: Examples) -> Weights:
+    trend_target, periodic_target = _band_targets(training, axis, layout.horizon)
+    low = dble_lv.select(training.stacked("drivers_low"), trend_target, dble_lv.TREND_PENALTY)
+    high = dble_lv.select(training.stacked("drivers_high"), periodic_target, dble_lv.PERIODIC_PENALTY)
+    return low.weights("low") | high.weights("high")
 
-    def __init__(self, layout: Layout, axis: int, training: Examples):
+
+def inputs_of(layout: Layout, axis: int, selection: Weights, examples: Examples) -> list[Array]:
+    return [
+        examples.stacked("trend")[:, axis],
+        selected(examples.stacked("drivers_low"), selection, "low"),
+        examples.stacked("periodic")[:, axis],
+        selected(examples.stacked("drivers_high"), selection, "high"),
+        np.array([season_slots(layout, frame.step) for frame in examples.frames]),
+        examples.stacked("direction")[:, axis, None],
+        np.array([summary(frame)[axis] for frame in examples.frames]),
+        np.array([shapes(frame)[axis] for frame in examples.frames]),
+        examples.stacked("baseline")[:, axis],
+    ]
+
+
+class SlideNet(nn.Module):
+    """The paper's linear forecasts share the output with the kinematic one, and its MLP corrects their mix."""
+
+    def __init__(self, layout: Layout, axis: int, selection: Weights):
         super().__init__()
-        self.layout, self.axis = layout, axis
-        trend_target, periodic_target = _band_targets(training, axis, layout.horizon)
-        low = dble_lv.select(training.stacked("drivers_low"), trend_target, dble_lv.TREND_PENALTY)
-        high = dble_lv.select(training.stacked("drivers_high"), periodic_target, dble_lv.PERIODIC_PENALTY)
-        self.selection = low.weights("low") | high.weights("high")
-        spare = PARAMETER_BUDGET // len(layout.axes) - _OTHER_PARAMETERS - layout.horizon
-        hidden = min(WIDEST, spare // (RESIDUAL_STEPS + 3 * HARMONICS + len(high.lag) + 1 + layout.horizon))
-        self.trend = RrxTrend(layout.horizon, len(low.lag))
-        self.periodic = LiFftPeriodic(layout.horizon, len(high.lag), hidden)
+        self.layout, self.axis, self.selection = layout, axis, selection
+        self.trend = RrxTrend(layout.horizon, len(selection["low.lag"]))
+        self.periodic = TinyStats(layout.horizon)
+        self.share = nn.Parameter(torch.tensor(0.0))
+        self.hidden = nn.Linear(RESIDUAL_STEPS + 3 * HARMONICS + len(TREND_POINTS) + SUMMARIES, HIDDEN)
+        self.from_drivers = nn.Parameter(torch.zeros(HIDDEN, len(selection["high.lag"])))
+        self.output = zeroed(nn.Linear(HIDDEN, SHAPES))
         self.double()
 
     def inputs(self, examples: Examples) -> list[Array]:
-        return [
-            examples.stacked("trend")[:, self.axis],
-            selected(examples.stacked("drivers_low"), self.selection, "low"),
-            examples.stacked("periodic")[:, self.axis],
-            selected(examples.stacked("drivers_high"), self.selection, "high"),
-            np.array([season_slots(self.layout, frame.step) for frame in examples.frames]),
-        ]
+        return inputs_of(self.layout, self.axis, self.selection, examples)
 
-    def forward(self, trend: Tensor, low: Tensor, periodic: Tensor, high: Tensor, slots: Tensor) -> Tensor:
-        return (self.trend(trend, low) + self.periodic(periodic, high, slots))[:, None]
+    def forward(self, *inputs: Tensor) -> Tensor:
+        trend, low, periodic, high, slots, direction, summaries, curves, baseline = inputs
+        tiny_stats, residual = self.periodic(periodic, slots)
+        recursions = self.trend.smoothed_autoregression(trend) + tiny_stats
+        residual = direction * residual
+        own = torch.cat(
+            [residual[:, -RESIDUAL_STEPS:], _harmonics(residual), direction * trend[:, TREND_POINTS]], dim=1
+        )
+        hidden = self.hidden(torch.cat([own.asinh(), summaries], dim=1)) + high @ self.from_drivers.T
+        correction = self.output(nn.functional.gelu(hidden, approximate="tanh"))[:, None] @ curves
+        return (baseline + self.share * (recursions - baseline) + self.trend(low))[:, None] + correction
+
+    def core(self) -> Weights:
+        return exported(
+            {name: values for name, values in self.state_dict().items() if not name.startswith(STATION_PARTS)}
+        )
 
     def export(self) -> Weights:
-        return self.selection | self.trend.export() | self.periodic.export()
+        folded = self.trend.export() | self.periodic.export()
+        for name in ("smoothed_autoregression", "from_lags", "from_calendar"):
+            folded[name] *= self.share.item()
+        layers = self.hidden.state_dict(prefix="hidden.") | self.output.state_dict(prefix="output.")
+        own = exported({"skip": 1 - self.share, "from_drivers": self.from_drivers, **layers})
+        return self.selection | folded | own | {CORE + name: values for name, values in self.core().items()}
 
 
 def _band_targets(examples: Examples, axis: int, horizon: int) -> tuple[Array, Array]:

@@ -1,6 +1,6 @@
 """Trains both models for one station."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import torch
@@ -8,10 +8,11 @@ import torch
 from models.forecasters.trained import TrainedModels
 from models.layout import Layout
 from models.training.examples import Examples, History
-from models.training.itransformer import PdmITransformer, Size
+from models.training.itransformer import PdmITransformer, Size, driver_scaling
 from models.training.layers import parameter_count
 from models.training.loop import Dataset, Schedule, fit
-from models.training.slidenet import SlideNet
+from models.training.slidenet import SlideNet, select_drivers
+from models.training.start import Start, load_into, pretrained
 
 SLIDENET_SCHEDULE = Schedule(learning_rate=5e-3, batch=64, epochs=60, patience=12, weight_decay=1e-4)
 TRANSFORMERS = {
@@ -36,11 +37,24 @@ def planned_epochs(layout: Layout, size: str) -> int:
     return len(layout.axes) * SLIDENET_SCHEDULE.epochs + TRANSFORMERS[size][1].epochs
 
 
+def starting_point(donors: Sequence[TrainedModels], size: str) -> Start:
+    if any(len(donor.itransformer["embed.bias"]) != TRANSFORMERS[size][0].width for donor in donors):
+        raise ValueError(f"some of those models are not of size {size}")
+    return Start.of(list(donors)) if donors else pretrained()
+
+
 def train_station(
-    site: str, station: str, history: History, size: str, seed: int, advance: Callable[[int], object]
+    site: str,
+    station: str,
+    history: History,
+    size: str,
+    seed: int,
+    advance: Callable[[int], object],
+    start: Start | None = None,
 ) -> Outcome:
     """Raises `TooLittleHistory`. The same history and seed give the same weights on the same machine."""
     layout, (training, validation) = history.layout, history.split()
+    start = start or pretrained()
     # The models are too small to gain from threads, and one thread keeps sums in one order.
     torch.set_num_threads(1)
     torch.manual_seed(seed)
@@ -51,11 +65,13 @@ def train_station(
 
         fit(model, dataset(training), dataset(validation), schedule, advance)
 
-    slidenets = [SlideNet(layout, axis, training) for axis in range(len(layout.axes))]
+    slidenets = [SlideNet(layout, axis, select_drivers(layout, axis, training)) for axis in range(len(layout.axes))]
     for axis, slidenet in enumerate(slidenets):
+        load_into(slidenet, start.slidenet)
         fitted(slidenet, slice(axis, axis + 1), SLIDENET_SCHEDULE)
     dimensions, schedule = TRANSFORMERS[size]
-    transformer = PdmITransformer(layout, dimensions, training)
+    transformer = PdmITransformer(layout, dimensions, driver_scaling(layout, training))
+    load_into(transformer, start.itransformer)
     fitted(transformer, slice(None), schedule)
 
     weights = [slidenet.export() for slidenet in slidenets]

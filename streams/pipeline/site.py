@@ -74,6 +74,11 @@ class Pipeline:
         outputs += source.take(reading)
         return outputs + self._advise(reading, news=any(topic == "alarms" for topic, _ in outputs))
 
+    def use(self, trained: Mapping[str, TrainedModels]) -> None:
+        """From each station's next forecast on."""
+        for name, models in trained.items():
+            self._stations[name].steps.forecaster.use(models)
+
     def expect(self, notice: Notice) -> list[Output]:
         """A notice may come at any time before or after the work."""
         return self._stations[notice.station].expect(notice)
@@ -89,7 +94,8 @@ class Pipeline:
         newest_s = self.progress.newest_s
         message = self._network.say.site_silence(self.silence_limit_s, newest_s)
         time_s = fallback_time_s if newest_s is None else newest_s
-        return self.progress.alarms.follow(time_s, "silence", Level.WARNING, describe=lambda: message)
+        outputs = [each for station in self._stations.values() for each in station.watch.jump_verdict.vanish(time_s)]
+        return outputs + self.progress.alarms.follow(time_s, "silence", Level.WARNING, describe=lambda: message)
 
     def snapshot(self) -> Entries:
         """One entry for the site, and one for each station and driver."""
@@ -121,9 +127,11 @@ class Pipeline:
             if station.steps.open.number is not None and station.steps.open.number >= was:
                 outputs += station.close_before(now, time_s)
         for name, source in self._sources.items():
-            if name != heard:
-                # Judged at the previous reading, or the first one after a site-wide outage would accuse all others.
-                outputs += source.log.raise_silence(previous_s, time_s)
+            # Judged at the previous reading, or the first one after a site-wide outage would accuse all others.
+            if name != heard and source.log.is_overdue(previous_s):
+                if name in self._stations:
+                    outputs += self._stations[name].watch.jump_verdict.vanish(time_s)
+                outputs += source.log.raise_silence(time_s)
         return outputs
 
     def _advise(self, reading: Reading, news: bool) -> list[Output]:

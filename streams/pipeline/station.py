@@ -26,7 +26,7 @@ from streams.readings import Reading
 from streams.records import AxisCheck, Output
 from streams.site import Site
 
-StepObserver = Callable[[StationForecaster, StepValues], None]
+StepObserver = Callable[[StationForecaster, StepValues, dict[str, AxisForecast]], None]
 
 
 class _Motion(Stateful):
@@ -100,7 +100,7 @@ class StationPipeline:
                 if estimate := estimates.get(index):
                     values[:, index] = admitted.track_mm[index], estimate.clean_mm, estimate.filtered_mm
                 elif axis in reading.values and expected_mm[index] is not None:
-                    values[:, index] = expected_mm[index]
+                    values[1:, index] = expected_mm[index]
             if not np.isnan(values).all():
                 self.steps.open.add(step, values)
             if time_s == step * self.site.step_s:
@@ -127,10 +127,12 @@ class StationPipeline:
         values = StepValues(closing, reading_mm, clean_mm, filtered_mm, resolution_mm, drivers)
         forecasts = self.steps.forecaster.update(values)
         if self.on_step:
-            self.on_step(self.steps.forecaster, values)
+            self.on_step(self.steps.forecaster, values, forecasts)
         offsets_mm = dict(zip(self.layout.axes, self.instrument.offsets_mm, strict=True))
         published = {axis: forecast.less(offsets_mm[axis]) for axis, forecast in forecasts.items()}
-        record = records.forecast(self.site.name, self.station.name, closing * self.site.step_s, published)
+        record = records.forecast(
+            self.site.name, self.station.name, closing * self.site.step_s, published, self.steps.forecaster.version
+        )
         return [*self._judge_members(time_s, forecasts), record]
 
     def snapshot(self) -> dict[str, Any]:
@@ -158,13 +160,13 @@ class StationPipeline:
             if notice.relearn:
                 outputs += self.watch.excuse(time_s, [notice])
                 self.watch.relearn()
-            self.watch.health.renew()
             outputs += self.log.alarms.set(time_s, "maintenance", Level.WATCH, self.say.notice(notice))
         return outputs
 
     def _judge(self, time_s: float, admitted: Admitted, usable: bool) -> list[Output]:
         board, outside = self.log.alarms, admitted.outside
         if admitted.rebased_mm:
+            self.watch.renew()
             outputs = board.set(time_s, "maintenance", Level.WATCH, self.say.rebased(admitted.rebased_mm.values()))
         else:
             outputs = board.follow(time_s, "maintenance")
@@ -177,7 +179,9 @@ class StationPipeline:
             )
         if admitted.track_mm:
             interval_s = self.log.cadence.usual_interval_s
-            outputs += self.watch.update(time_s, interval_s, admitted.track_mm, self.instrument.begun, whole=usable)
+            outputs += self.watch.update(
+                time_s, interval_s, admitted.track_mm, self.instrument.begun, in_range=outside is None
+            )
         return outputs
 
     def _checks(self, reading: Reading, step: int, estimates: dict[int, Estimate]) -> dict[str, AxisCheck]:

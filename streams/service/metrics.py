@@ -3,7 +3,7 @@
 from contextlib import AbstractContextManager
 from functools import cache
 
-from prometheus_client import Counter, Histogram
+from prometheus_client import Counter, Gauge, Histogram
 
 _STAGE = Histogram(
     "slidewatch_stage_seconds",
@@ -20,6 +20,10 @@ MESSAGES = Counter(
     "slidewatch_messages", "Sensor messages, by what became of them: taken, repeat or rejected.", ["site", "outcome"]
 )
 RECORDS = Counter("slidewatch_records", "Records published, by output topic.", ["site", "topic"])
+MODEL_INFO = Gauge(
+    "slidewatch_model_info", "1 for the trained models that a station has.", ["site", "station", "version"]
+)
+MODEL_FAILURES = Counter("slidewatch_model_failures", "Model files that could not be used.", ["site", "station"])
 
 _stage_histogram = cache(_STAGE.labels)
 

@@ -8,11 +8,11 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import count
 
 from aiokafka.errors import KafkaError
 from faust.types import TP, Message, StreamT
 
-from models.forecasters.trained import TrainedModels
 from streams import records
 from streams.kafka.topics import home_partition
 from streams.pipeline.site import Pipeline
@@ -22,6 +22,7 @@ from streams.service.envelope import Silence, decode_envelope, encode_envelope
 from streams.service.intake import Intake
 from streams.service.link import Deliveries, Link
 from streams.service.metrics import BROKER_TO_OUTPUT, RECORDS, timed
+from streams.service.model_shelf import ModelShelf
 from streams.service.probe import Delivery, Probe
 from streams.site import Site
 
@@ -30,6 +31,7 @@ CHECKPOINT_EVERY_S = 60.0
 CHECKPOINT_EVERY_MESSAGES = 2000
 # After this long without a message from Faust, the broker is asked whether there really is none.
 IDLE_AFTER_S = 2.0
+MODELS_EVERY_S = 5
 
 
 @dataclass
@@ -46,13 +48,11 @@ class _Tenure:
 
 
 class Processor:
-    def __init__(
-        self, link: Link, probe: Probe, site: Site, trained: dict[str, TrainedModels], encode: Callable[[object], bytes]
-    ):
+    def __init__(self, link: Link, probe: Probe, site: Site, shelf: ModelShelf, encode: Callable[[object], bytes]):
         self.link = link
         self.probe = probe
         self.site = site
-        self.trained = trained
+        self.shelf = shelf
         self.encode = encode
         self.partition = TP(link.topics.ordered(site), home_partition(site))
         self.checkpoints = Checkpoints(link, site)
@@ -68,7 +68,7 @@ class Processor:
     def on_assigned(self) -> None:
         self.tenure = None
         if self.partition in self.link.app.consumer.assignment():
-            pipeline = Pipeline(self.site, self.trained, timed)
+            pipeline = Pipeline(self.site, self.shelf.trained, timed)
             self.tenure = tenure = _Tenure(Intake(pipeline, self.link.topics, self.checkpoints.load()))
             tenure.heard_at -= tenure.intake.silence_served_s(time.time())
 
@@ -78,8 +78,10 @@ class Processor:
                 await self._advance(tenure, event.message)
 
     async def run(self) -> None:
-        while True:
+        for second in count(1):
             await asyncio.sleep(1)
+            if second % MODELS_EVERY_S == 0:
+                await self._take_new_models()
             if tenure := self.tenure:
                 if time.monotonic() - tenure.advanced_at >= IDLE_AFTER_S:
                     await self._advance(tenure, None)
@@ -102,6 +104,13 @@ class Processor:
             await self.deliveries.confirm()
             if await self.checkpoints.save(entries, lambda: self.tenure is tenure):
                 await self.link.commit({self.partition: offset})
+
+    async def _take_new_models(self) -> None:
+        if new := self.shelf.refresh():
+            # So that a crash does not have the new models repeat the old ones' work.
+            await self.checkpoint()
+            if self.tenure:
+                self.tenure.intake.pipeline.use(new)
 
     async def _advance(self, tenure: _Tenure, message: Message | None) -> None:
         async with self.handling:

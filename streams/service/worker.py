@@ -14,11 +14,11 @@ from aiokafka import AIOKafkaProducer
 from aiokafka.errors import KafkaError
 from faust.types import StreamT, TopicT
 
-from models.forecasters.trained import TrainedModels
 from streams.errors import UserError
 from streams.kafka.topics import LARGEST_STATE_BYTES, Topics, create_missing
 from streams.records import ENCODERS
 from streams.service.link import Link
+from streams.service.model_shelf import ModelShelf
 from streams.service.probe import Probe
 from streams.service.processor import Processor
 from streams.service.sequencer import COMMIT_EVERY_S, Sequencer
@@ -40,17 +40,16 @@ class Settings:
     host: str
     port: int
     encoding: str
+    models: Path | None
 
 
-def run_worker(settings: Settings, sites: list[Site], trained: dict[str, dict[str, TrainedModels]]) -> None:
+def run_worker(settings: Settings, sites: list[Site]) -> None:
     logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s")
-    log.setLevel(logging.INFO)
+    logging.getLogger("streams").setLevel(logging.INFO)
     settings.data.mkdir(parents=True, exist_ok=True)
-    for site in sites:
-        log.info("Site %s: %d stations, %d with trained models", site.name, len(site.stations), len(trained[site.name]))
 
     async def run() -> None:
-        await Worker(settings, sites, trained).run()
+        await Worker(settings, sites).run()
 
     asyncio.run(run())
 
@@ -76,7 +75,7 @@ def _faust_app(settings: Settings) -> faust.App:
 
 
 class Worker:
-    def __init__(self, settings: Settings, sites: list[Site], trained: dict[str, dict[str, TrainedModels]]):
+    def __init__(self, settings: Settings, sites: list[Site]):
         self.settings = settings
         self.sites = sites
         self.app = _faust_app(settings)
@@ -84,9 +83,13 @@ class Worker:
         self.link = Link(self.app, producer, Topics(settings.prefix))
         self.probe = Probe(settings.broker, settings.prefix)
         self.sequencer = Sequencer(self.link, self.probe, sites)
-        self.processors = [
-            Processor(self.link, self.probe, site, trained[site.name], ENCODERS[settings.encoding]) for site in sites
-        ]
+        self.processors = []
+        for site in sites:
+            shelf = ModelShelf(settings.models, site)
+            log.info(
+                "Site %s: %d stations, %d with trained models", site.name, len(site.stations), len(shelf.refresh())
+            )
+            self.processors.append(Processor(self.link, self.probe, site, shelf, ENCODERS[settings.encoding]))
         self.parts: list[Sequencer | Processor] = [self.sequencer, *self.processors]
         self.connected = False
         self.ended: asyncio.Future[BaseException | None] = asyncio.get_running_loop().create_future()

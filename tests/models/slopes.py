@@ -5,13 +5,12 @@ import torch
 from hypothesis import settings
 from scipy.signal import lfilter
 
-from models.forecasters.frame import Window
-from models.forecasters.station import StepValues
+from models.forecasters.station import StationForecaster, StepValues
 from models.forecasters.trained import TrainedModels
 from models.layout import Layout
 from models.training.examples import History
-from models.training.itransformer import PdmITransformer
-from models.training.slidenet import SlideNet
+from models.training.itransformer import PdmITransformer, driver_scaling
+from models.training.slidenet import SlideNet, select_drivers
 from models.training.station import TRANSFORMERS
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=40)
@@ -49,11 +48,19 @@ def rain_driven(layout, steps, seed=0):
 
 
 def history_of(layout, record):
-    window, history = Window(layout), History(layout)
+    forecaster, history = StationForecaster(layout), History(layout)
     for values in record:
-        window.update(values.step, values.clean_mm, values.filtered_mm, values.drivers)
-        history.add(window.frame(values.step, values.drivers, values.resolution_mm), values.clean_mm)
+        forecaster.update(values)
+        history.add(forecaster.frame(values), values.clean_mm)
     return history
+
+
+def new_slidenet(layout, axis, training):
+    return SlideNet(layout, axis, select_drivers(layout, axis, training))
+
+
+def new_transformer(layout, size, training):
+    return PdmITransformer(layout, TRANSFORMERS[size][0], driver_scaling(layout, training))
 
 
 def shaken(model):
@@ -64,11 +71,11 @@ def shaken(model):
     return model.eval()
 
 
-def random_models(last_step=FIRST_STEP):
+def random_models(last_step=FIRST_STEP, seed=0):
     """Models for one axis with weather, whose weights are random."""
     layout = Layout(3600, 4, ONE_AXIS, WEATHER)
     training, _ = history_of(layout, rain_driven(layout, 130)).split()
-    torch.manual_seed(0)
-    slidenet = shaken(SlideNet(layout, 0, training))
-    transformer = shaken(PdmITransformer(layout, TRANSFORMERS["compact"][0], training))
+    torch.manual_seed(seed)
+    slidenet = shaken(new_slidenet(layout, 0, training))
+    transformer = shaken(new_transformer(layout, "compact", training))
     return TrainedModels("cut", "crack", layout, last_step, [slidenet.export()], transformer.export())

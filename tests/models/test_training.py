@@ -47,8 +47,8 @@ def limit_epochs(monkeypatch, epochs):
         monkeypatch.setitem(station.TRANSFORMERS, name, (size, replace(schedule, epochs=epochs)))
 
 
-def train(layout, record, seed=0, advance=lambda epochs: None):
-    return train_station("cut", "crack", history_of(layout, record), "compact", seed, advance).trained
+def train(layout, record, seed=0, advance=lambda epochs: None, start=None):
+    return train_station("cut", "crack", history_of(layout, record), "compact", seed, advance, start).trained
 
 
 def test_early_stopping_restores_the_best_epoch():
@@ -109,5 +109,4 @@ def test_both_models_learn_a_rain_driven_slope_better_than_persistence(monkeypat
     persistence_mm = abs(outcomes_mm - readings_mm[: -layout.horizon, None]).mean()
     for name in ("kinematic", "slidenet", "itransformer"):
         error_mm = abs(outcomes_mm - [forecast.members_mm[name] for forecast in forecasts]).mean()
-        print(name, error_mm / persistence_mm)
         assert error_mm < 0.8 * persistence_mm, name
