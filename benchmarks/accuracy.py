@@ -1,0 +1,140 @@
+"""Our forecasts beside the peers': python -m benchmarks.accuracy CASES PEERS [--plot FILE]"""
+
+import argparse
+import sys
+from contextlib import redirect_stdout, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from benchmarks.cases import Case, load_cases, print_table
+from benchmarks.origins import Series, geometric_mean, scored_series
+from benchmarks.peers import PEERS, saved_path
+from benchmarks.significance import diebold_mariano, overlapping_origins
+from models.forecasters.trained import TrainedModels
+from models.state import Array
+from streams.errors import Refused
+from streams.model_files import load_models
+from streams.pipeline.site import Pipeline
+from streams.records import Record
+from streams.times import format_time
+from streams.train import train
+
+MEMBERS = {"SlideNet": "slidenet", "PDM-iTransformer": "itransformer"}
+OURS = ("Blend", *MEMBERS, "Untrained")
+
+
+@dataclass(frozen=True)
+class Scored:
+    series: Series
+    # By forecaster, (origins, horizon).
+    forecasts_mm: dict[str, Array]
+    coverage: float
+
+    def misses(self, name: str) -> Array:
+        """In units of persistence's mean error, so that a slope's series count alike."""
+        outcomes_mm = self.series.outcomes_mm
+        return abs(self.forecasts_mm[name] - outcomes_mm) / np.nanmean(abs(self.series.persistence_mm - outcomes_mm))
+
+
+def published(case: Case, trained: dict[str, TrainedModels]) -> dict[tuple[str, str], Record]:
+    """The forecasts as a user gets them, by station and time."""
+    pipeline, found = Pipeline(case.site, trained), {}
+    for reading in case.readings:
+        with suppress(Refused):
+            for topic, record in pipeline.take(reading):
+                if topic == "forecasts":
+                    found[record["station"], record["time"]] = record["axes"]
+    return found
+
+
+def score(case: Case, peers: Path) -> list[Scored]:
+    theirs = np.load(saved_path(peers, case))
+    with TemporaryDirectory() as folder, redirect_stdout(sys.stderr):
+        until_s = case.expect["forecasts"]["train_until"].timestamp()
+        train(case.site, [(each, "") for each in case.readings], Path(folder), until_s)
+        runs = published(case, load_models(Path(folder), [case.site])[case.site.name]), published(case, {})
+    scored = []
+    for series in scored_series(case):
+        keys = [(series.station, format_time(origin * case.site.step_s)) for origin in series.origins.tolist()]
+        trained, untrained = ([run[key][series.axis] for key in keys] for run in runs)
+        mean_mm, low_mm, high_mm = (np.array([each[field] for each in trained]) for field in ("mean", "low", "high"))
+        forecasts_mm = {"Blend": mean_mm, "Untrained": np.array([each["mean"] for each in untrained])}
+        forecasts_mm |= {name: np.array([each["members"][key] for each in trained]) for name, key in MEMBERS.items()}
+        outcomes_mm = series.outcomes_mm
+        held = ((low_mm <= outcomes_mm) & (outcomes_mm <= high_mm))[~np.isnan(outcomes_mm)]
+        scored.append(Scored(series, forecasts_mm | dict(zip(PEERS, theirs[series.name], strict=True)), held.mean()))
+    return scored
+
+
+def ratios(scored: list[Scored]) -> dict[str, float]:
+    return {name: geometric_mean(np.nanmean(each.misses(name)) for each in scored) for name in (*OURS, *PEERS)}
+
+
+def best_peer(errors: dict[str, float]) -> str:
+    return min(PEERS, key=errors.__getitem__)
+
+
+def p_value(case: Case, scored: list[Scored], peer: str) -> float:
+    """A slope's series move together, so their losses are averaged at each origin before the test."""
+    steps, places = np.unique(np.concatenate([each.series.origins for each in scored]), return_inverse=True)
+    ours, theirs = (
+        np.bincount(places, np.concatenate([np.nanmean(each.misses(name), axis=1) for each in scored]), len(steps))
+        / np.bincount(places)
+        for name in ("Blend", peer)
+    )
+    overlap = overlapping_origins(case.site.horizon, case.expect["forecasts"]["stride"])
+    return diebold_mariano(ours, theirs, overlap).p_value
+
+
+def plot(slopes: dict[str, list[Scored]], path: Path) -> None:
+    figure = Figure(figsize=(2.4 * len(slopes), 3), layout="constrained")
+    panels = figure.subplots(1, len(slopes), sharey=True, squeeze=False)[0]
+    for panel, (slope, scored) in zip(panels, slopes.items(), strict=True):
+        outcomes_mm = [each.series.outcomes_mm for each in scored]
+        leads = np.arange(1, outcomes_mm[0].shape[1] + 1)
+
+        def log_errors(forecasts_mm: list[Array], outcomes_mm: list[Array] = outcomes_mm) -> Array:
+            pairs = zip(forecasts_mm, outcomes_mm, strict=True)
+            return np.mean([np.log(np.nanmean(abs(said - seen), axis=0)) for said, seen in pairs], axis=0)
+
+        plain = log_errors([each.series.persistence_mm for each in scored])
+        panel.axhline(1, color="grey", linestyle=":", label="Persistence")
+        for name in ("AutoETS", "Chronos-2", "Chronos-2 with drivers", "Blend"):
+            errors = np.exp(log_errors([each.forecasts_mm[name] for each in scored]) - plain)
+            panel.plot(leads, errors, label=name, **({"color": "black", "linewidth": 2} if name == "Blend" else {}))
+        panel.set(title=slope, xlabel="Lead, steps", xticks=leads[len(leads) // 4 - 1 :: max(1, len(leads) // 4)])
+    panels[0].set(ylabel="Error / persistence's", ylim=(0, None))
+    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=5, frameon=False)
+    figure.savefig(path, dpi=100)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("cases", type=Path)
+    parser.add_argument("peers", type=Path, help="the folder that benchmarks.peers wrote")
+    parser.add_argument("--plot", type=Path)
+    options = parser.parse_args()
+    cases = {case.site.name: case for case in load_cases(options.cases, "forecasts")}
+    slopes = {name: score(case, options.peers) for name, case in cases.items()}
+    errors = {name: ratios(scored) for name, scored in slopes.items()}
+    errors["All"] = {name: geometric_mean(each[name] for each in errors.values()) for name in (*OURS, *PEERS)}
+    print_table(
+        ["Forecaster", *errors],
+        ([name, *(f"{each[name]:.3f}" for each in errors.values())] for name in (*OURS, *PEERS)),
+    )
+    rows = []
+    for name, scored in slopes.items():
+        peer, count = best_peer(errors[name]), sum(len(each.series.origins) for each in scored)
+        against = f"{errors[name]['Blend'] / errors[name][peer]:.3f}", f"{p_value(cases[name], scored, peer):.2g}"
+        rows.append([name, count, peer, *against, f"{np.mean([each.coverage for each in scored]):.1%}"])
+    print_table(["Slope", "Forecasts", "Best peer", "Blend / best peer", "p", "90% interval holds"], rows)
+    if options.plot:
+        plot(slopes, options.plot)
+
+
+if __name__ == "__main__":
+    main()
