@@ -1,0 +1,1 @@
+"""The experiments of the EoML-SlideNet and PDM-iTransformer papers, on other records."""

@@ -1,0 +1,48 @@
+"""Views that see the future: FB-EWT of the whole record, with the windows cut from its bands afterwards."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from benchmarks.papers.records import Record
+from models.layout import WINDOW_STEPS
+from models.signal.fbewt import transform
+from models.state import Array
+
+
+def decomposed_whole(record: Record) -> Record:
+    """As the SlideNet paper does it: the edges come from the whole record's spectrum."""
+    whole = _channels(record)
+    return _cut(record, whole, transform(whole)[:, 0])
+
+
+def decomposed_whole_at_causal_edges(record: Record) -> Record:
+    """A long record's lowest edge is far below a window's. Keeping the window's leaves the leak as the one change."""
+    whole = _channels(record)
+    edges = record.usual_edges[:, None] * whole.shape[1] / WINDOW_STEPS
+    return _cut(record, whole, transform(whole, edges)[:, 0])
+
+
+def _channels(record: Record) -> Array:
+    """The axes, then the drivers, at every step from the first. Gaps are bridged."""
+    axes, first = len(record.layout.axes), record.steps[0].step
+    whole = np.full((axes + len(record.layout.drivers), record.steps[-1].step - first + 1), np.nan)
+    for values in record.steps:
+        end = values.step - first + 1
+        whole[:axes, end - 1] = values.clean_mm
+        whole[axes:, max(0, end - WINDOW_STEPS) : end] = values.drivers[:, -min(end, WINDOW_STEPS) :]
+    for channel in whole:
+        known = np.flatnonzero(~np.isnan(channel))
+        channel[:] = np.interp(np.arange(len(channel)), known, channel[known]) if len(known) else 0.0
+    return whole
+
+
+def _cut(record: Record, whole: Array, low: Array) -> Record:
+    axes, frames = len(record.layout.axes), []
+    bands = np.pad([low, whole - low], ((0, 0), (0, 0), (WINDOW_STEPS - 1, 0)), "edge")
+    for frame in record.frames:
+        start, scale_mm = frame.step - record.steps[0].step, frame.scale_mm[:, None]
+        slow, fast = bands[..., start : start + WINDOW_STEPS]
+        trend, periodic = (slow[:axes] - frame.position_mm[:, None]) / scale_mm, fast[:axes] / scale_mm
+        frames.append(replace(frame, trend=trend, periodic=periodic, drivers_low=slow[axes:], drivers_high=fast[axes:]))
+    return replace(record, frames=frames)
