@@ -6,7 +6,7 @@ from models.forecasters.scoring import Pending
 from models.forecasters.slidenet import LINEAR_INPUTS
 from models.state import Array, Stateful
 
-RATE = 0.003
+RATE = 0.0015
 # Without new evidence the weights return to the trained ones over this many steps.
 MEMORY_STEPS = 500
 

@@ -13,7 +13,8 @@ from models.state import Array
 MOST_STEPS = 20_000
 # Earlier windows are mostly padding.
 SKIPPED_STEPS = WINDOW_STEPS // 4
-FEWEST_TRAINING_EXAMPLES = 64
+# So few move the starting weights only a little, and those are already of use.
+FEWEST_TRAINING_EXAMPLES = 8
 VALIDATION_SHARE = 0.2
 
 

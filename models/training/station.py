@@ -14,11 +14,12 @@ from models.training.loop import Dataset, Schedule, fit
 from models.training.slidenet import SlideNet, select_drivers
 from models.training.start import Start, load_into, pretrained
 
-SLIDENET_SCHEDULE = Schedule(learning_rate=5e-3, batch=64, epochs=60, patience=12, weight_decay=1e-4)
+# Small steps: one station's record holds few surges, and a close fit to those forecasts the next one worse.
+SLIDENET_SCHEDULE = Schedule(learning_rate=3e-4, batch=64, epochs=30, patience=8, weight_decay=1e-2)
 TRANSFORMERS = {
     "compact": (
         Size(width=32, layers=2, heads=4, feed_width=64, dropout=0.1),
-        Schedule(learning_rate=1e-3, batch=64, epochs=60, patience=12, weight_decay=1e-2),
+        Schedule(learning_rate=1e-4, batch=64, epochs=30, patience=8, weight_decay=1e-2),
     ),
     "paper": (
         Size(width=128, layers=4, heads=8, feed_width=256, dropout=0.2),

@@ -35,7 +35,7 @@ def test_no_training_target_reaches_into_validation(horizon, thin):
     assert last_training_target < first_validation_target
 
 
-@pytest.mark.parametrize("steps", [0, 1, 25, 26, 100])
+@pytest.mark.parametrize("steps", [0, 1, 25, 26, 36])
 def test_too_little_history_raises(steps):
     layout = Layout(3600, 4, ONE_AXIS)
     with pytest.raises(TooLittleHistory, match=f"^{steps} steps with readings"):
