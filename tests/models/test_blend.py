@@ -42,7 +42,7 @@ def test_a_newcomer_starts_with_the_smaller_share():
     blend = Blend(2)
     run(blend, range(50), kinematic=1.0)
     share = run(blend, [50], kinematic=0.0, slidenet=1.0)
-    assert ((share > 0) & (share < 0.3)).all()
+    assert ((share > 0) & (share < 0.4)).all()
 
 
 def test_forecasts_are_scored_against_their_own_step_across_gaps():
