@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-from scipy import stats
+from scipy import special, stats
 
 from benchmarks.papers.study import Losses, Study
 from benchmarks.significance import Comparison, diebold_mariano
@@ -36,8 +36,8 @@ def comparisons(study: Study, losses: Losses, reference: Losses) -> list[Compari
     for slope in study.slopes:
         first, second = (np.hstack(_of(study, slope, each)) for each in (losses, reference))
         scored = ~np.isnan(first).all(axis=1)
-        # In these units each series' mean difference is close to its log ratio, so the test matches the cells.
-        unit_mm = (_total_mm(first) + _total_mm(second)) / 2 / scored.sum()
+        # In these units each series' mean difference is its log ratio, so the test is of the figure in the cell.
+        unit_mm = _logarithmic_mean(_total_mm(first), _total_mm(second)) / scored.sum()
         pooled = [np.nan_to_num(each / unit_mm)[scored].mean(axis=1) for each in (first, second)]
         overlap = next(record.overlap for record in study.records if record.slope == slope)
         found.append(diebold_mariano(pooled[0], pooled[1], overlap))
@@ -58,6 +58,10 @@ def cells(study: Study, losses: Losses, reference: Losses) -> list[str]:
     marks = ["" if each.p_value >= LEVEL else " ▼" if each.difference < 0 else " ▲" for each in tests]
     p_value = "<0.001" if tests[-1].p_value < 0.001 else f"{tests[-1].p_value:.3f}"
     return [*(text + mark for text, mark in zip(texts, marks, strict=True)), p_value]
+
+
+def _logarithmic_mean(first: Array, second: Array) -> Array:
+    return second * special.exprel(np.log(first / second))
 
 
 def _total_mm(losses: Array) -> Array:

@@ -33,11 +33,12 @@ class Budget:
     def __str__(self) -> str:
         return (
             f"Each network is shown about {self.showings:,} examples in batches of {BATCH}, in whole epochs "
-            f"(at most {self.most_epochs}), and keeps its best epoch on validation. A forest has {self.trees} trees."
+            f"(at most {self.most_epochs}), and keeps its best epoch on validation, which may be its start. "
+            f"A forest has {self.trees} trees."
         )
 
 
-FULL = Budget(showings=6400, most_epochs=25, trees=100)
+FULL = Budget(showings=6000, most_epochs=25, trees=100)
 QUICK = Budget(showings=256, most_epochs=1, trees=5)
 
 # From frames to the scaled change, (frames, axes, horizon).
