@@ -71,7 +71,10 @@ def score(case: Case, peers: Path) -> list[Scored]:
 
 
 def ratios(scored: list[Scored]) -> dict[str, float]:
-    return {name: geometric_mean(np.nanmean(each.misses(name)) for each in scored) for name in (*OURS, *PEERS)}
+    return {
+        name: geometric_mean(each.series.error_ratio(each.forecasts_mm[name]) for each in scored)
+        for name in (*OURS, *PEERS)
+    }
 
 
 def best_peer(errors: dict[str, float]) -> str:

@@ -12,6 +12,7 @@ from typing import NoReturn
 
 from streams import commands
 from streams.errors import UserError
+from streams.kafka.broker import MECHANISMS, PASSWORD_VARIABLE
 from streams.records import ENCODERS, OUTPUTS
 
 DEFAULT_BROKER = "127.0.0.1:9092"
@@ -49,6 +50,21 @@ def _broker(text: str) -> str:
     return text
 
 
+def _add_kafka_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("Kafka").add_argument
+    prefix = _matching(r"[A-Za-z0-9][A-Za-z0-9._-]{0,59}", "up to 60 letters, digits, dots, _ and -")
+    add("--broker", type=_broker, default=DEFAULT_BROKER, metavar="HOST:PORT", help="default %(default)s")
+    add("--prefix", type=prefix, default="slidewatch", help="of all topics; default %(default)s")
+    add("--replication", type=_whole_number(1, 9), metavar="N", help="of new topics; default: the broker's")
+    add("--tls", action="store_true", help="encrypt; implied by each of the options below")
+    add("--ca-file", type=Path, metavar="FILE", help="the authority to trust; default: the system's")
+    add("--cert-file", type=Path, metavar="FILE", help="this client's certificate, if the broker asks for one")
+    add("--key-file", type=Path, metavar="FILE", help="its key, if that is not in the same file")
+    add("--user", metavar="NAME", help="to sign in with SCRAM")
+    add("--password-file", type=Path, metavar="FILE", help=f"default: the variable {PASSWORD_VARIABLE}")
+    add("--mechanism", choices=MECHANISMS, default=MECHANISMS[0], help="default %(default)s")
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = _Parser(prog="slidewatch", description="Landslide early warning: forecasts, checks and alarms.")
     parser.add_argument("--version", action="version", version=version("slidewatch"))
@@ -62,11 +78,7 @@ def _parser() -> argparse.ArgumentParser:
             added.add_argument("files", type=Path, nargs="+", metavar="FILE", help="CSV files of readings")
             added.add_argument("--maintenance", type=Path, metavar="FILE", help="a CSV file of maintenance notices")
         if kafka:
-            prefix = _matching(r"[A-Za-z0-9][A-Za-z0-9._-]{0,59}", "up to 60 letters, digits, dots, _ and -")
-            added.add_argument(
-                "--broker", type=_broker, default=DEFAULT_BROKER, metavar="HOST:PORT", help="default %(default)s"
-            )
-            added.add_argument("--prefix", type=prefix, default="slidewatch", help="of all topics; default %(default)s")
+            _add_kafka_options(added)
         return added
 
     demo = command(commands.demo)
@@ -98,7 +110,7 @@ def _parser() -> argparse.ArgumentParser:
     serve = command(commands.serve, kafka=True)
     serve.add_argument("sites", type=Path, nargs="+", metavar="SITE", help="site files")
     serve.add_argument(
-        "--data", type=Path, default=Path("slidewatch-data"), metavar="DIR", help="Faust's working folder"
+        "--data", type=Path, default=Path("slidewatch-data"), metavar="DIR", help="Faust's folder; nothing is stored"
     )
     serve.add_argument(
         "--port", type=_port, default=6066, metavar="N", help="of /ready, /live and /metrics; default %(default)s"
@@ -107,6 +119,14 @@ def _parser() -> argparse.ArgumentParser:
         "--host", default="127.0.0.1", metavar="ADDRESS", help="to bind that port to; default %(default)s"
     )
     serve.add_argument("--encoding", choices=ENCODERS, default="json", help="of the output topics; default json")
+    serve.add_argument(
+        "--stalled-after",
+        dest="stalled_after_s",
+        type=_whole_number(10, 86_400),
+        default=180,
+        metavar="SECONDS",
+        help="without progress, until /live fails; default %(default)s",
+    )
     for reader in (replay, backtest, serve):
         reader.add_argument("--models", type=Path, metavar="DIR", help="as written by train")
 

@@ -7,21 +7,26 @@ import time
 from argparse import Namespace
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
 
 from streams.errors import Refused, UserError
 from streams.files import FileReadings
+from streams.kafka.broker import Broker, broker_from
 from streams.maintenance import notice_from, read_notices
 from streams.model_files import load_donors, load_models
 from streams.records import ENCODERS, OUTPUTS
 from streams.site import Site, load_site, slug
 from streams.times import format_duration, format_time, parse_time
 
+if TYPE_CHECKING:
+    from streams.kafka.topics import Topics
+
 
 def demo(options: Namespace) -> None:
     """Simulate a slope, train on it, replay it and write the report."""
     from streams.demo import run_demo
 
-    run_demo(options.out, options.broker)
+    run_demo(options.out, options.broker and Broker(options.broker))
 
 
 def replay(options: Namespace) -> None:
@@ -137,8 +142,8 @@ def serve(options: Namespace) -> None:
             raise UserError(f"{options.sites[index]}: name {sites[index].name!r} is used by an earlier site file too")
     if options.models and not options.models.is_dir():
         raise UserError(f"{options.models}: no such folder of models; run slidewatch train first")
-    names_of_settings = ("broker", "prefix", "data", "host", "port", "encoding", "models")
-    run_worker(Settings(**{name: getattr(options, name) for name in names_of_settings}), sites)
+    plain = {name: getattr(options, name) for name in ("data", "host", "port", "encoding", "models", "stalled_after_s")}
+    run_worker(Settings(*_kafka(options), **plain), sites)
 
 
 def send(options: Namespace) -> None:
@@ -153,8 +158,8 @@ def send(options: Namespace) -> None:
         except UserError as problem:
             raise UserError(f"{problem}. To send the rest without it, add --partial") from None
     if notices := read_notices(site, options.maintenance):
-        asyncio.run(send_notices(options.broker, options.prefix, site, notices))
-    asyncio.run(send_readings(options.broker, options.prefix, site, readings))
+        asyncio.run(send_notices(*_kafka(options), site, notices))
+    asyncio.run(send_readings(*_kafka(options), site, readings))
     print(f"Sent {len(readings):,} readings")
     if readings.rejected:
         _list_unreadable(readings)
@@ -172,7 +177,7 @@ def maintenance(options: Namespace) -> None:
         notice = notice_from(site, fields)
     except Refused as refusal:
         raise UserError(str(refusal)) from None
-    asyncio.run(send_notices(options.broker, options.prefix, site, [notice]))
+    asyncio.run(send_notices(*_kafka(options), site, [notice]))
     print(f"Sent a maintenance notice for {notice.station} at {format_time(notice.time_s)}")
 
 
@@ -182,13 +187,17 @@ def tail(options: Namespace) -> None:
 
     async def show() -> None:
         topics = options.topic or OUTPUTS
-        async for topic, record in read_outputs(
-            options.broker, options.prefix, topics, options.new, not options.no_follow
-        ):
+        async for topic, record in read_outputs(*_kafka(options), topics, options.new, not options.no_follow):
             sys.stdout.buffer.write(ENCODERS["json"]({"topic": topic, **record}) + b"\n")
             sys.stdout.buffer.flush()
 
     asyncio.run(show())
+
+
+def _kafka(options: Namespace) -> tuple[Broker, "Topics"]:
+    from streams.kafka.topics import Topics
+
+    return broker_from(options), Topics(options.prefix, options.replication)
 
 
 def _until_s(text: str, site: Site) -> float:

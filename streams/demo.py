@@ -11,6 +11,7 @@ from pathlib import Path
 
 from streams.errors import UserError
 from streams.files import FileReadings
+from streams.kafka.broker import Broker
 from streams.kafka.clients import read_outputs, send_readings
 from streams.kafka.topics import Topics, create_missing
 from streams.model_files import load_models
@@ -25,15 +26,15 @@ from streams.train import INSTALL_ADVICE, can_train, train
 _WORKER_WITHIN_S = 180
 
 
-def run_demo(out: Path, broker: str | None) -> None:
+def run_demo(out: Path, broker: Broker | None) -> None:
     site_file, readings_file = write_slope(out)
     site = load_site(site_file)
     readings = FileReadings(site, [readings_file])
     print(f"Simulated a slope: {len(readings):,} invented readings in {readings_file}")
-    prefix = f"slidewatch-demo-{uuid.uuid4().hex[:8]}"
+    topics = Topics(f"slidewatch-demo-{uuid.uuid4().hex[:8]}")
     if broker:
-        asyncio.run(send_readings(broker, prefix, site, readings))
-        print(f"Sent them to Kafka at {broker}, under the prefix {prefix}")
+        asyncio.run(send_readings(broker, topics, site, readings))
+        print(f"Sent them to Kafka at {broker.address}, under the prefix {topics.prefix}")
 
     models = out / "models" if can_train() else None
     if models:
@@ -42,7 +43,7 @@ def run_demo(out: Path, broker: str | None) -> None:
         print(f"Using the kinematic forecaster alone, since {INSTALL_ADVICE}")
 
     if broker:
-        write_outputs(asyncio.run(_through_worker(broker, prefix, site_file, readings, models)), out)
+        write_outputs(asyncio.run(_through_worker(broker, topics, site_file, readings, models)), out)
     else:
         write_outputs(replay(Pipeline(site, load_models(models, [site])[site.name]), readings), out)
     print("Sensor faults and ground warnings (the report has every alarm):")
@@ -57,29 +58,29 @@ def run_demo(out: Path, broker: str | None) -> None:
 
 
 async def _through_worker(
-    broker: str, prefix: str, site_file: Path, readings: FileReadings, models: Path | None
+    broker: Broker, topics: Topics, site_file: Path, readings: FileReadings, models: Path | None
 ) -> list[Output]:
-    await create_missing(broker, Topics(prefix).for_worker([readings.site]))
+    await create_missing(broker, topics.for_worker([readings.site]))
     with socket.socket() as free:
         free.bind(("127.0.0.1", 0))
         port = free.getsockname()[1]
     with tempfile.TemporaryDirectory() as data:
-        options = ["--broker", broker, "--prefix", prefix, "--data", data, "--port", str(port)]
+        options = ["--broker", broker.address, "--prefix", topics.prefix, "--data", data, "--port", str(port)]
         options += ["--models", str(models)] if models else []
         with subprocess.Popen([sys.executable, "-P", "-m", "streams", "serve", site_file, *options]) as worker:
             try:
-                await asyncio.wait_for(_all_checked(broker, prefix, readings), _WORKER_WITHIN_S)
+                await asyncio.wait_for(_all_checked(broker, topics, readings), _WORKER_WITHIN_S)
             except TimeoutError:
                 raise UserError(f"the worker did not finish within {_WORKER_WITHIN_S} s") from None
             finally:
                 # It delivers what it still holds before it exits.
                 worker.terminate()
-    return [output async for output in read_outputs(broker, prefix, OUTPUTS)]
+    return [output async for output in read_outputs(broker, topics, OUTPUTS)]
 
 
-async def _all_checked(broker: str, prefix: str, readings: FileReadings) -> None:
+async def _all_checked(broker: Broker, topics: Topics, readings: FileReadings) -> None:
     left = sum(reading.source in readings.site.stations for reading, _ in readings)
-    async with aclosing(read_outputs(broker, prefix, ["checks"], follow=True)) as checks:
+    async with aclosing(read_outputs(broker, topics, ["checks"], follow=True)) as checks:
         while left:
             await anext(checks)
             left -= 1

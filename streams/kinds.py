@@ -29,6 +29,7 @@ KINDS = {
     "neighbours": Kind("sensor", " no longer stands out from its neighbours"),
     "disagreement": Kind("sensor", "'s trained forecasters no longer disagree"),
     "retrain": Kind("sensor", " no longer has a trained forecaster that is worse than the kinematic one"),
+    "forecaster": Kind("sensor", " no longer has a forecaster that fails"),
     "maintenance": Kind("sensor", " is back in service"),
     "rain_intensity": Kind("weather", " is back below its intensity-duration thresholds"),
     "rain_antecedent": Kind("weather", " is back below its antecedent thresholds"),

@@ -14,6 +14,8 @@ from streams.site import Driver, Source
 from streams.times import format_time, parse_time
 
 LARGEST_MESSAGE_BYTES = 16_384
+DEEPEST_NESTING = 16
+_TOO_DEEP = f"message is nested more than {DEEPEST_NESTING} deep"
 _MSGPACK_MAP_HEADS = frozenset([*range(0x80, 0x90), 0xDE, 0xDF])
 
 
@@ -66,10 +68,20 @@ def message_fields(message: bytes | None) -> Mapping[str, object]:
             fields = msgpack.unpackb(message, timestamp=3)
         else:
             fields = msgspec.json.decode(message)
-        # Nesting that the parser survived could still overflow the stack when it is quoted.
-        repr(fields)
-    except (ValueError, OverflowError, RecursionError, msgspec.DecodeError) as problem:
+    except (RecursionError, msgpack.StackError):
+        raise Refused(_TOO_DEEP) from None
+    except (ValueError, OverflowError, msgspec.DecodeError) as problem:
         raise Refused(f"neither a JSON object nor a msgpack map: {str(problem) or 'malformed'}") from None
     if not isinstance(fields, dict):
         raise Refused("neither a JSON object nor a msgpack map")
+    if _is_deeper(fields, DEEPEST_NESTING):
+        raise Refused(_TOO_DEEP)
     return fields
+
+
+def _is_deeper(value: object, levels: int) -> bool:
+    if not isinstance(value, dict | list):
+        return False
+    return not levels or any(
+        _is_deeper(each, levels - 1) for each in (value.values() if isinstance(value, dict) else value)
+    )

@@ -25,6 +25,8 @@ AXES = ("displacement", "east", "north", "up")
 MM_PER_UNIT = {"um": 0.001, "mm": 1.0, "cm": 10.0, "m": 1000.0, "in": 25.4, "ft": 304.8}
 # Two such names and a prefix still fit Kafka's limit of 249 characters for a topic.
 LONGEST_SLUG = 80
+# Each has a topic, and each step compares every station with its neighbours.
+MOST_SOURCES = 200
 
 _Text = Annotated[str, msgspec.Meta(min_length=1)]
 _Table = TypeVar("_Table")
@@ -136,6 +138,8 @@ def load_site(path: Path) -> Site:
 def parse_site(text: str) -> Site:
     # An accent saved apart from its letter looks the same, but would change topics, ids and model files.
     table = _converted(tomllib.loads(unicodedata.normalize("NFC", text)), _SiteTable)
+    if (count := len(table.stations) + len(table.drivers)) > MOST_SOURCES:
+        raise ValueError(f"{count:,} stations and drivers, and a site may have {MOST_SOURCES}; split it into several")
     _check_names([table.name])
     _check_names([*table.drivers, *table.stations])
     step_s, limits = parse_step(table.step), [each.limit() for each in table.limits]

@@ -1,5 +1,4 @@
 import os
-import subprocess
 
 import pytest
 
@@ -8,23 +7,20 @@ from tests import broker as kafka
 
 
 @pytest.fixture(scope="session")
-def broker(tmp_path_factory):
+def java():
+    if not kafka.can_run():
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(kafka.ADVICE)
+
+
+@pytest.fixture(scope="session")
+def broker(request, tmp_path_factory):
     """The address of an Apache Kafka: the one in BROKER, or one started for these tests."""
     if address := os.environ.get("BROKER"):
         yield address
         return
-    if not kafka.can_run():
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(kafka.ADVICE)
-    folder, port = tmp_path_factory.mktemp("kafka"), kafka.free_port()
-    with (
-        (folder / "broker.log").open("w") as log,
-        subprocess.Popen(kafka.prepare(folder, port), stdout=log, stderr=log) as process,
-    ):
-        try:
-            kafka.wait_until_listening(process, port)
-            yield f"127.0.0.1:{port}"
-        finally:
-            process.kill()
+    request.getfixturevalue("java")
+    with kafka.Kafka(tmp_path_factory.mktemp("kafka")) as running:
+        yield running.start().address
 
 
 @pytest.fixture(scope="session")

@@ -53,6 +53,16 @@ class StationForecaster(Stateful):
         self._trained = trained
         self._timed = timed
         self._reported: set[str] = set()
+        self._failed: list[str] = []
+        self._start_afresh()
+
+    @property
+    def failed(self) -> list[str]:
+        """What raised an error or gave no finite forecast at the newest step."""
+        return self._failed
+
+    def _start_afresh(self) -> None:
+        layout = self._layout
         self._kinematic_mm = np.zeros((len(layout.axes), layout.horizon))
         self.window = Window(layout)
         self.kinematic = [Kinematic(layout.step_s, layout.horizon) for _ in layout.axes]
@@ -66,7 +76,22 @@ class StationForecaster(Stateful):
         self._trained, self._reported = trained, set()
 
     def update(self, values: StepValues) -> dict[str, AxisForecast]:
-        """A forecast for each axis that has a value in this step."""
+        """A forecast for each axis that has a value in this step. Never raises: checks and alarms must outlive it."""
+        self._failed = []
+        try:
+            forecasts = self._forecasts(values)
+            np.asarray_chkfinite([(each.low_mm, each.high_mm) for each in forecasts.values()])
+        except Exception:
+            self._report("forecasting")
+            self._start_afresh()
+            return {}
+        return forecasts
+
+    def frame(self, values: StepValues) -> Frame:
+        """What the learned forecasters see once `values` has been taken."""
+        return self.window.frame(values.step, values.drivers, values.resolution_mm, self._kinematic_mm)
+
+    def _forecasts(self, values: StepValues) -> dict[str, AxisForecast]:
         with self._timed("decompose"):
             self.window.update(values.step, values.clean_mm, values.filtered_mm, values.drivers)
         present = [axis for axis, mm in enumerate(values.clean_mm) if not np.isnan(mm)]
@@ -85,10 +110,6 @@ class StationForecaster(Stateful):
                 half_mm = self.intervals[axis].update(values.step, reading_mm, mean_mm, values.resolution_mm[axis])
             forecasts[self._layout.axes[axis]] = AxisForecast(mean_mm, mean_mm - half_mm, mean_mm + half_mm, members)
         return forecasts
-
-    def frame(self, values: StepValues) -> Frame:
-        """What the learned forecasters see once `values` has been taken."""
-        return self.window.frame(values.step, values.drivers, values.resolution_mm, self._kinematic_mm)
 
     def _learned(self, values: StepValues, present: list[int]) -> dict[str, Array]:
         trained = self._trained if self._trained and values.step >= self._trained.last_step else None
@@ -113,11 +134,15 @@ class StationForecaster(Stateful):
                         )
                 forecasts[name] = forecast_mm
             except Exception:
-                # Checks and alarms must outlive any failure of a learned model.
-                if name not in self._reported:
-                    self._reported.add(name)
-                    log.exception("%s of station %s failed and is left out", name, trained.station)
+                self._report(name)
         return forecasts
+
+    def _report(self, name: str) -> None:
+        self._failed.append(name)
+        if name not in self._reported:
+            self._reported.add(name)
+            owner = f" of station {self._trained.station}" if self._trained else ""
+            log.exception("%s%s failed and is left out", name, owner)
 
     def _follow_version(self, version: str | None) -> None:
         """Other models start with a clean record. All else that the station has learned stays."""

@@ -10,6 +10,7 @@ from tqdm import tqdm
 
 from streams.errors import UserError
 from streams.files import FileReadings
+from streams.kafka.broker import Broker
 from streams.kafka.topics import Topics, create_missing
 from streams.maintenance import MAINTENANCE, Notice
 from streams.records import Output, decode_record
@@ -17,46 +18,46 @@ from streams.site import Site
 
 
 @contextmanager
-def _explained(broker: str) -> Iterator[None]:
+def _explained(broker: Broker) -> Iterator[None]:
     # aiokafka would log each failure before raising it.
     logging.getLogger("aiokafka").setLevel(logging.CRITICAL)
     try:
         yield
     except KafkaError as problem:
-        raise UserError(f"Kafka at {broker}: {problem}") from None
+        raise UserError(f"Kafka at {broker.address}: {problem}") from None
 
 
-async def send_readings(broker: str, prefix: str, site: Site, readings: FileReadings) -> None:
-    topics = Topics(prefix)
+async def send_readings(broker: Broker, topics: Topics, site: Site, readings: FileReadings) -> None:
     with _explained(broker):
         await create_missing(broker, topics.for_sensors(site))
-        async with AIOKafkaProducer(bootstrap_servers=broker, acks="all") as producer:
+        async with AIOKafkaProducer(**broker.client_options, enable_idempotence=True) as producer:
             for reading, _ in tqdm(readings, "send", unit=" readings", leave=False, disable=None):
                 # One by one: batches would put one topic days ahead of another, and a running worker would see
                 # stations fall silent.
                 await producer.send_and_wait(topics.sensor(site, reading.source), reading.to_message())
 
 
-async def send_notices(broker: str, prefix: str, site: Site, notices: list[Notice]) -> None:
-    topics = Topics(prefix)
+async def send_notices(broker: Broker, topics: Topics, site: Site, notices: list[Notice]) -> None:
     with _explained(broker):
         await create_missing(broker, topics.for_sensors(site))
-        async with AIOKafkaProducer(bootstrap_servers=broker, acks="all") as producer:
+        async with AIOKafkaProducer(**broker.client_options, enable_idempotence=True) as producer:
             for notice in notices:
                 await producer.send_and_wait(topics.sensor(site, MAINTENANCE), notice.to_message())
 
 
 async def read_outputs(
-    broker: str, prefix: str, outputs: Sequence[str], only_new: bool = False, follow: bool = False
+    broker: Broker, topics: Topics, outputs: Sequence[str], only_new: bool = False, follow: bool = False
 ) -> AsyncGenerator[Output, None]:
-    names = {Topics(prefix).output(output): output for output in outputs}
+    names = {topics.output(output): output for output in outputs}
     with _explained(broker):
         # Subscribing first would make a broker create mistyped topics.
-        consumer = AIOKafkaConsumer(bootstrap_servers=broker, auto_offset_reset="latest" if only_new else "earliest")
+        consumer = AIOKafkaConsumer(**broker.client_options, auto_offset_reset="latest" if only_new else "earliest")
         try:
             await consumer.start()
             if missing := sorted(names.keys() - await consumer.topics()):
-                raise UserError(f"Kafka at {broker} has no topic {missing[0]}: start a worker, or check --prefix")
+                raise UserError(
+                    f"Kafka at {broker.address} has no topic {missing[0]}: start a worker, or check --prefix"
+                )
             partitions = await _partitions(broker, list(names))
             consumer.assign(partitions)
             ends = await consumer.end_offsets(partitions)
@@ -68,6 +69,6 @@ async def read_outputs(
             await consumer.stop()
 
 
-async def _partitions(broker: str, topics: list[str]) -> list[TopicPartition]:
-    async with AIOKafkaProducer(bootstrap_servers=broker) as client:
+async def _partitions(broker: Broker, topics: list[str]) -> list[TopicPartition]:
+    async with AIOKafkaProducer(**broker.client_options) as client:
         return [TopicPartition(topic, number) for topic in topics for number in await client.partitions_for(topic)]

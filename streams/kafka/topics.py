@@ -9,6 +9,7 @@ from aiokafka.errors import TopicAlreadyExistsError, for_code
 
 from models.layout import DAY_S
 from streams.errors import UserError
+from streams.kafka.broker import Broker
 from streams.maintenance import MAINTENANCE
 from streams.records import OUTPUTS
 from streams.site import Site, slug
@@ -17,19 +18,24 @@ from streams.site import Site, slug
 SITE_PARTITIONS = 6
 # Three axes at the longest horizon take about 2.5 MB.
 LARGEST_STATE_BYTES = 8 * 2**20
-_BROKER_DEFAULT = -1
+KEPT_DAYS = 400
 
-
-def _kept_for(days: int) -> dict[str, str]:
+# Kafka otherwise acknowledges what is only in memory, and a power cut would take a different end off each topic.
+_DURABLE = {"flush.messages": "1"}
+_LOG = _DURABLE | {
+    "retention.ms": str(KEPT_DAYS * DAY_S * 1000),
+    "retention.bytes": "-1",
+    "cleanup.policy": "delete",
     # By arrival, so that readings stamped long ago are neither refused nor deleted at once.
-    return {"retention.ms": str(days * DAY_S * 1000), "message.timestamp.type": "LogAppendTime"}
-
-
-_STATE = {
+    "message.timestamp.type": "LogAppendTime",
+}
+_STATE = _DURABLE | {
     "cleanup.policy": "compact",
-    # Only full segments are compacted, and a starting worker reads all that is left.
+    # Only closed segments are compacted, and a starting worker reads all that is left.
     "segment.bytes": str(2 * LARGEST_STATE_BYTES),
+    "segment.ms": str(3600 * 1000),
     "max.message.bytes": str(LARGEST_STATE_BYTES),
+    "message.timestamp.type": "LogAppendTime",
 }
 
 
@@ -40,6 +46,8 @@ def home_partition(site: Site) -> int:
 @dataclass(frozen=True)
 class Topics:
     prefix: str
+    # None leaves it to the broker.
+    replication: int | None = None
 
     def sensor(self, site: Site, source: str) -> str:
         if source == MAINTENANCE:
@@ -56,27 +64,28 @@ class Topics:
         return f"{self.prefix}.{name}"
 
     def for_sensors(self, site: Site) -> list[NewTopic]:
-        return [_new(self.sensor(site, source), 1, _kept_for(400)) for source in (MAINTENANCE, *site.sources)]
+        return [self._new(self.sensor(site, source), 1, _LOG) for source in (MAINTENANCE, *site.sources)]
 
     def for_worker(self, sites: Iterable[Site]) -> list[NewTopic]:
-        wanted = [_new(self.output(name), 1, _kept_for(400)) for name in OUTPUTS]
+        wanted = [self._new(self.output(name), 1, _LOG) for name in OUTPUTS]
         for site in sites:
             wanted += self.for_sensors(site)
-            wanted.append(_new(self.ordered(site), SITE_PARTITIONS, _kept_for(30)))
-            wanted.append(_new(self.state(site), SITE_PARTITIONS, _STATE))
+            wanted.append(self._new(self.ordered(site), SITE_PARTITIONS, _LOG))
+            wanted.append(self._new(self.state(site), SITE_PARTITIONS, _STATE))
         return wanted
 
+    def _new(self, name: str, partitions: int, settings: dict[str, str]) -> NewTopic:
+        # With three copies, one broker may be away and a write still has two.
+        safe = {"min.insync.replicas": "2"} if (self.replication or 1) >= 3 else {}
+        topic = NewTopic(name, partitions, 1, topic_configs=settings | safe)
+        # The broker reads -1 as its default, but aiokafka's constructor refuses it.
+        topic.replication_factor = self.replication or -1
+        return topic
 
-def _new(name: str, partitions: int, settings: dict[str, str]) -> NewTopic:
-    topic = NewTopic(name, partitions, 1, topic_configs=settings)
-    # The broker understands this value, but aiokafka's constructor refuses it.
-    topic.replication_factor = _BROKER_DEFAULT
-    return topic
 
-
-async def create_missing(broker: str, wanted: list[NewTopic]) -> None:
+async def create_missing(broker: Broker, wanted: list[NewTopic]) -> None:
     """A topic that exists keeps its settings."""
-    admin = AIOKafkaAdminClient(bootstrap_servers=broker)
+    admin = AIOKafkaAdminClient(**broker.client_options)
     try:
         await admin.start()
         existing = set(await admin.list_topics())

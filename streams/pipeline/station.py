@@ -8,6 +8,7 @@ import numpy as np
 
 from models.alarms.levels import Level
 from models.alarms.members import MemberWatch
+from models.forecasters.carry import carry_over
 from models.forecasters.station import AxisForecast, StationForecaster, StepValues
 from models.forecasters.trained import TrainedModels
 from models.signal.steps import DriverHistory, OpenStep, step_number
@@ -126,6 +127,12 @@ class StationPipeline:
         drivers = np.array([driver.ending_at(closing, length) for driver in self.drivers]).reshape(-1, length)
         values = StepValues(closing, reading_mm, clean_mm, filtered_mm, resolution_mm, drivers)
         forecasts = self.steps.forecaster.update(values)
+        failed = self.steps.forecaster.failed
+        alarms = self.log.alarms.follow(
+            time_s, "forecaster", Level(bool(failed)), describe=lambda: self.say.failed(failed)
+        )
+        if not forecasts:
+            return alarms
         if self.on_step:
             self.on_step(self.steps.forecaster, values, forecasts)
         offsets_mm = dict(zip(self.layout.axes, self.instrument.offsets_mm, strict=True))
@@ -133,7 +140,7 @@ class StationPipeline:
         record = records.forecast(
             self.site.name, self.station.name, closing * self.site.step_s, published, self.steps.forecaster.version
         )
-        return [*self._judge_members(time_s, forecasts), record]
+        return [*alarms, *self._judge_members(time_s, forecasts), record]
 
     def snapshot(self) -> dict[str, Any]:
         return {
@@ -151,8 +158,12 @@ class StationPipeline:
         self.sampling.restore(state["sampling"])
         if state["layout"]["axes"] == list(self.layout.axes) and state["mm_per_unit"] == self.station.mm_per_unit:
             self.motion.restore(state["motion"])
-            if state["layout"] == self.layout.settings():
+            old, new = state["layout"], self.layout.settings()
+            if old == new:
                 self.steps.restore(state["steps"])
+            elif old["step_s"] == new["step_s"]:
+                carry_over(state["steps"]["forecaster"], old, new, self.steps.forecaster)
+                self.steps.restore(state["steps"] | {"forecaster": self.steps.forecaster.snapshot()})
 
     def _begin_work(self, time_s: float) -> list[Output]:
         outputs = []

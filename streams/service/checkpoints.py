@@ -1,76 +1,124 @@
-"""A site's state in a Faust table: one entry for each station and driver, replaced as a whole or not at all."""
+"""A site's state in a Faust table: one entry for each station and driver, replaced as a whole or not at all.
+
+A worker that was cut off can deliver its writes long after another has taken over. So each tenure writes under keys
+of its own, and a reader takes the furthest checkpoint that is whole.
+"""
 
 import asyncio
-from collections.abc import Callable
+import logging
+import uuid
+import zlib
+from collections.abc import Awaitable, Callable, Mapping
+from contextlib import suppress
 from typing import Any
 
 import faust
+import msgspec
 
 from models.state import pack, unpack
+from streams.errors import UserError
 from streams.kafka.topics import SITE_PARTITIONS, home_partition
 from streams.service.link import Link
 from streams.site import Site
 
-_HEAD = b"head"
+CHECKPOINT_FORMAT = 1
+_HEAD = "head"
+# None deletes a key.
+Changes = dict[bytes, bytes | None]
+
+log = logging.getLogger(__name__)
 
 
-class _StateTable(faust.Table):
-    """A table that may be written outside an agent, and whose writes can be awaited."""
+class _Version(msgspec.Struct):
+    format: int
 
-    home: int
-    writes: list[asyncio.Future[Any]]
 
-    def on_key_set(self, key: bytes, value: bytes) -> None:
-        self.writes.append(self.send_changelog(self.home, key, value))
+class _Head(_Version):
+    # Messages handled since the site began. Unlike the offset, it still grows when a topic is made anew.
+    handled: int
+    next_offset: int
+    # By name: the slot and the CRC-32.
+    entries: dict[str, tuple[int, int]]
 
-    async def write(self, entries: dict[bytes, bytes]) -> None:
-        self.writes = []
-        self.update(entries)
-        await asyncio.gather(*self.writes)
+
+class StateTable:
+    """Faust reads the changelog. Its own producer gives up in an outage, so ours writes it."""
+
+    def __init__(self, link: Link, site: Site):
+        self.link = link
+        self.topic = link.topics.state(site)
+        self.home = home_partition(site)
+        raw: dict[str, Any] = {"key_serializer": "raw", "value_serializer": "raw"}
+        changelog = link.app.topic(self.topic, partitions=SITE_PARTITIONS, acks=False, allow_empty=True, **raw)
+        self.table: faust.Table[bytes, bytes] = faust.Table(
+            link.app, name=self.topic, changelog_topic=changelog, recovery_buffer_size=50
+        )
+        self.table.key_serializer = self.table.value_serializer = "raw"
+        link.app.tables.add(self.table)
+
+    def open(self) -> "Checkpoints":
+        return Checkpoints(self.topic, self.table.data, self._write)
+
+    async def _write(self, changes: Changes) -> None:
+        send = self.link.producer.send
+        await asyncio.gather(*[await send(self.topic, value, key, self.home) for key, value in changes.items()])
+        for key, value in changes.items():
+            if value is None:
+                self.table.data.pop(key, None)
+            else:
+                self.table.data[key] = value
 
 
 class Checkpoints:
-    """Each entry has two slots. New values go to the idle ones, and then one `head` record switches to them.
+    """Those of one tenure. Each entry has two slots: new values go to the idle ones, and then the head switches."""
 
-    A worker that dies halfway thus leaves the last whole checkpoint, even once the changelog is compacted.
-    """
-
-    def __init__(self, link: Link, site: Site):
-        changelog = link.app.topic(
-            link.topics.state(site),
-            key_serializer="raw",
-            value_serializer="raw",
-            partitions=SITE_PARTITIONS,
-            acks=False,
-            allow_empty=True,
+    def __init__(self, name: str, stored: Mapping[bytes, bytes], write: Callable[[Changes], Awaitable[None]]):
+        self._write = write
+        self._writer = uuid.uuid4().hex[:16]
+        self._outdated = list(stored)
+        self._slots: dict[str, int] = {}
+        heads = [key for key in stored if key.partition(b"/")[2] == _HEAD.encode()]
+        whole = [found for key in heads if (found := _whole(name, stored, key))]
+        if heads and not whole:
+            log.error("%s holds no whole checkpoint. The state is rebuilt from the site's ordered topic.", name)
+        head, self._packed = max(
+            whole, key=lambda found: found[0].handled, default=(_Head(CHECKPOINT_FORMAT, 0, 0, {}), {})
         )
-        self.table = _StateTable(
-            link.app, name=link.topics.state(site), changelog_topic=changelog, recovery_buffer_size=50
-        )
-        self.table.key_serializer = self.table.value_serializer = "raw"
-        self.table.home = home_partition(site)
-        link.app.tables.add(self.table)
+        self.handled, self.next_offset = head.handled, head.next_offset
 
-    def load(self) -> dict[str, Any]:
-        return {name: unpack(self.table[_key(name, slot)]) for name, slot in self._slots().items()}
+    def entries(self) -> dict[str, Any]:
+        return {name: unpack(packed) for name, packed in self._packed.items()}
 
-    async def save(self, entries: dict[str, Any], still_ours: Callable[[], bool]) -> bool:
-        """Returns whether the checkpoint now stands. Entries that are not given are kept."""
-        slots, changed = self._slots(), {}
-        for name, entry in entries.items():
-            packed = pack(entry)
-            if name not in slots or packed != self.table[_key(name, slots[name])]:
-                slots[name] = 1 - slots.get(name, 1)
-                changed[_key(name, slots[name])] = packed
-        for writes in (changed, {_HEAD: pack(slots)}):
-            if not still_ours():
-                return False
-            await self.table.write(writes)
-        return True
-
-    def _slots(self) -> dict[str, int]:
-        return unpack(self.table[_HEAD]) if _HEAD in self.table else {}
+    async def save(self, entries: dict[str, Any], handled: int, next_offset: int) -> None:
+        """Entries that are not given are kept. One that fails must not be followed by another."""
+        packed = self._packed | {name: pack(entry) for name, entry in entries.items()}
+        changes: Changes = {}
+        for name, value in packed.items():
+            if name not in self._slots or value != self._packed[name]:
+                self._slots[name] = 1 - self._slots.get(name, 1)
+                changes[_key(self._writer, self._slots[name], name)] = value
+        self._packed = packed
+        listed = {name: (self._slots[name], zlib.crc32(value)) for name, value in packed.items()}
+        head = msgspec.msgpack.encode(_Head(CHECKPOINT_FORMAT, handled, next_offset, listed))
+        switch: Changes = {_key(self._writer, _HEAD): head}
+        await self._write(changes)
+        await self._write(switch)
+        if self._outdated:
+            # The head comes last again: Faust's recovery waits for the last offset, which compaction must not remove.
+            await self._write(dict.fromkeys(self._outdated) | switch)
+            self._outdated = []
 
 
-def _key(name: str, slot: int) -> bytes:
-    return f"{slot}/{name}".encode()
+def _whole(name: str, stored: Mapping[bytes, bytes], key: bytes) -> tuple[_Head, dict[str, bytes]] | None:
+    with suppress(msgspec.DecodeError, KeyError, UnicodeDecodeError):
+        if (version := msgspec.msgpack.decode(stored[key], type=_Version).format) != CHECKPOINT_FORMAT:
+            raise UserError(f"{name} has checkpoint format {version}, and this release reads {CHECKPOINT_FORMAT}")
+        head, writer = msgspec.msgpack.decode(stored[key], type=_Head), key.partition(b"/")[0].decode()
+        packed = {entry: stored[_key(writer, slot, entry)] for entry, (slot, _) in head.entries.items()}
+        if all(zlib.crc32(packed[entry]) == crc for entry, (_, crc) in head.entries.items()):
+            return head, packed
+    return None
+
+
+def _key(*parts: object) -> bytes:
+    return "/".join(map(str, parts)).encode()

@@ -8,6 +8,10 @@ from faust.types import TP, Message
 from streams.service.probe import Delivery, Probe
 
 
+class TopicShrank(Exception):
+    """It was made anew or lost its end, so the offsets that we hold mean other messages."""
+
+
 class Cursor:
     """A call that fails leaves it where it was."""
 
@@ -22,18 +26,27 @@ class Cursor:
     def has_unread(self) -> bool:
         return self.next_offset < self.end_offset
 
-    async def through(self, message: Message) -> list[Delivery]:
-        """What Faust passed over, and then its message."""
-        if message.offset < self.next_offset:
+    def has_passed(self, message: Message) -> bool:
+        return message.offset < self.next_offset
+
+    def ends_at(self, offset: int) -> None:
+        if offset < self.next_offset:
+            raise TopicShrank(f"{self.partition.topic} ends at offset {offset}, but was read to {self.next_offset}")
+        self.end_offset = offset
+
+    async def towards(self, message: Message) -> list[Delivery]:
+        """Some of what Faust passed over, or else its message."""
+        if self.has_passed(message):
             return []
-        deliveries, offset = [], self.next_offset
-        while offset < message.offset:
-            missed, offset = await self.probe.read(self.partition, offset, message.offset)
-            deliveries += missed
-        self.next_offset = message.offset + 1
-        return [*deliveries, Delivery(message.offset, message.timestamp, message.value)]
+        if message.offset > self.next_offset:
+            return await self._read(message.offset)
+        self.next_offset += 1
+        return [Delivery(message.offset, message.timestamp, message.value)]
 
     async def catch_up(self) -> list[Delivery]:
         """Some of the unread messages, straight from the broker, for when Faust brings none."""
-        deliveries, self.next_offset = await self.probe.read(self.partition, self.next_offset, self.end_offset)
+        return await self._read(self.end_offset)
+
+    async def _read(self, end_offset: int) -> list[Delivery]:
+        deliveries, self.next_offset = await self.probe.read(self.partition, self.next_offset, end_offset)
         return deliveries

@@ -2,18 +2,21 @@
 
 from typing import Any
 
+import msgspec
+
 from streams import records
 from streams.errors import Refused
-from streams.kafka.topics import Topics
+from streams.kafka.topics import Topics, home_partition
 from streams.maintenance import MAINTENANCE, decode_notice
 from streams.pipeline.site import STATE_FORMAT, Pipeline
-from streams.readings import decode
+from streams.readings import LARGEST_MESSAGE_BYTES, decode
 from streams.records import Output
-from streams.service.envelope import Arrival, Silence
+from streams.service.envelope import Arrival, Silence, decode_envelope
 from streams.service.metrics import MESSAGES
+from streams.service.probe import Delivery
 
 CLOCK_SLACK_S = 60
-# Time for what arrived while no worker ran to come through.
+# Time for what was held up by an outage to come through.
 BACKLOG_GRACE_S = 60
 
 
@@ -28,10 +31,27 @@ class Intake:
         # How far each source's newest reading was ahead of its arrival, and when the last usable one arrived.
         self.ahead_s: dict[str, float] = own.get("ahead_s", {})
         self.heard_s: float | None = own.get("heard_s")
+        self.newest_stamp_s = 0.0
 
     def snapshot(self) -> dict[str, Any]:
         own = {"marks": dict(self.marks), "ahead_s": dict(self.ahead_s), "heard_s": self.heard_s}
         return self.pipeline.snapshot() | {"marks": {"format": STATE_FORMAT, **own}}
+
+    def take_stored(self, delivery: Delivery, failure: Exception | None = None) -> list[Output]:
+        """A message of the ordered topic. With `failure`, it is rejected for having raised that."""
+        data = delivery.value or b""
+        try:
+            envelope = decode_envelope(data)
+        except (ValueError, RecursionError, msgspec.DecodeError):
+            site, kept = self.pipeline.site, data[:LARGEST_MESSAGE_BYTES]
+            origin = f"{self.topics.ordered(site)}:{home_partition(site)}:{delivery.offset}"
+            return [records.rejected(site.name, None, "this topic is for the worker alone", origin, kept)]
+        self.newest_stamp_s = envelope.stamp_s
+        if failure:
+            if isinstance(envelope, Silence):
+                return []
+            envelope.refusal = f"slidewatch failed on this message with {type(failure).__name__}; see the worker's log"
+        return self.take(envelope)
 
     def take(self, envelope: Arrival | Silence) -> list[Output]:
         if isinstance(envelope, Silence):

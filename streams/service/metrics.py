@@ -20,6 +20,12 @@ MESSAGES = Counter(
     "slidewatch_messages", "Sensor messages, by what became of them: taken, repeat or rejected.", ["site", "outcome"]
 )
 RECORDS = Counter("slidewatch_records", "Records published, by output topic.", ["site", "topic"])
+FAILURES = Counter("slidewatch_failures", "Times that the pipeline raised an error on a message.", ["site"])
+SITE_RUNNING = Gauge("slidewatch_site_running", "1 for the sites that this worker has.", ["site"])
+BROKER_UP = Gauge("slidewatch_broker_up", "1 if the broker answered when last asked.")
+AGENT_WAITING = Gauge(
+    "slidewatch_agent_waiting_seconds", "Since an agent last did work or found none to do, outages aside.", ["agent"]
+)
 MODEL_INFO = Gauge(
     "slidewatch_model_info", "1 for the trained models that a station has.", ["site", "station", "version"]
 )

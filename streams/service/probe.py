@@ -7,6 +7,8 @@ from typing import NamedTuple
 from aiokafka import AIOKafkaConsumer, TopicPartition
 from faust.types import TP
 
+from streams.kafka.broker import Broker
+
 MESSAGES_PER_READ = 500
 
 
@@ -17,14 +19,14 @@ class Delivery(NamedTuple):
 
 
 class Probe:
-    def __init__(self, broker: str, group: str):
+    def __init__(self, broker: Broker, group: str):
         # It reads the group's offsets, and never joins or commits.
         self.consumer = AIOKafkaConsumer(
-            bootstrap_servers=broker, group_id=group, enable_auto_commit=False, request_timeout_ms=10_000
+            **broker.client_options, group_id=group, enable_auto_commit=False, request_timeout_ms=10_000
         )
         # Without a group, since aiokafka's group coordinator can die when the assignment changes under it.
         self.reader = AIOKafkaConsumer(
-            bootstrap_servers=broker,
+            **broker.client_options,
             auto_offset_reset="earliest",
             fetch_max_wait_ms=10,
             max_partition_fetch_bytes=64 * 1024,

@@ -4,6 +4,7 @@ The order of a checkpoint is what makes a crash harmless: records are delivered,
 """
 
 import asyncio
+import logging
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -16,12 +17,12 @@ from faust.types import TP, Message, StreamT
 from streams import records
 from streams.kafka.topics import home_partition
 from streams.pipeline.site import Pipeline
-from streams.service.checkpoints import Checkpoints
+from streams.service.checkpoints import Checkpoints, StateTable
 from streams.service.cursor import Cursor
-from streams.service.envelope import Silence, decode_envelope, encode_envelope
-from streams.service.intake import Intake
+from streams.service.envelope import Silence, encode_envelope
+from streams.service.intake import BACKLOG_GRACE_S, Intake
 from streams.service.link import Deliveries, Link
-from streams.service.metrics import BROKER_TO_OUTPUT, RECORDS, timed
+from streams.service.metrics import BROKER_TO_OUTPUT, FAILURES, RECORDS, SITE_RUNNING, timed
 from streams.service.model_shelf import ModelShelf
 from streams.service.probe import Delivery, Probe
 from streams.site import Site
@@ -32,6 +33,11 @@ CHECKPOINT_EVERY_MESSAGES = 2000
 # After this long without a message from Faust, the broker is asked whether there really is none.
 IDLE_AFTER_S = 2.0
 MODELS_EVERY_S = 5
+# A message on which the pipeline fails this often goes to `rejected`, so that the site is still watched.
+ATTEMPTS = 2
+
+
+log = logging.getLogger(__name__)
 
 
 @dataclass
@@ -39,11 +45,12 @@ class _Tenure:
     """The site's time on this worker, from one rebalance to the next."""
 
     intake: Intake
+    checkpoints: Checkpoints
+    handled: int
+    next_offset: int
     cursor: Cursor | None = None
     unsaved: int = 0
-    next_offset: int = 0
     saved_at: float = field(default_factory=time.monotonic)
-    advanced_at: float = field(default_factory=time.monotonic)
     heard_at: float = field(default_factory=time.monotonic)
 
 
@@ -55,35 +62,44 @@ class Processor:
         self.shelf = shelf
         self.encode = encode
         self.partition = TP(link.topics.ordered(site), home_partition(site))
-        self.checkpoints = Checkpoints(link, site)
+        self.table = StateTable(link, site)
         self.deliveries = Deliveries()
+        self.assigned = False
         self.tenure: _Tenure | None = None
+        # What was raised on each message, by its offset, until a checkpoint has passed it.
+        self.failures: dict[int, list[Exception]] = {}
+        self.advanced_at = self.turned_at = time.monotonic()
         # Keeps a snapshot from falling between a reading and the sending of its records.
         self.handling = asyncio.Lock()
         self.saving = asyncio.Lock()
+        SITE_RUNNING.labels(site.name).set_function(lambda: self.tenure is not None)
+
+    @property
+    def progressed_at(self) -> float:
+        return min(self.turned_at, self.advanced_at) if self.assigned else self.turned_at
 
     def on_revoked(self) -> None:
-        self.tenure = None
+        self.assigned, self.tenure = False, None
 
     def on_assigned(self) -> None:
-        self.tenure = None
+        self.on_revoked()
         if self.partition in self.link.app.consumer.assignment():
-            pipeline = Pipeline(self.site, self.shelf.trained, timed)
-            self.tenure = tenure = _Tenure(Intake(pipeline, self.link.topics, self.checkpoints.load()))
-            tenure.heard_at -= tenure.intake.silence_served_s(time.time())
+            self._resume_from_checkpoint()
+            self.assigned = True
 
     async def consume(self, stream: StreamT) -> None:
         async for event in stream.events():
-            if tenure := self.tenure:
+            while (tenure := self.tenure) and not (tenure.cursor and tenure.cursor.has_passed(event.message)):
                 await self._advance(tenure, event.message)
 
     async def run(self) -> None:
         for second in count(1):
+            self.turned_at = time.monotonic()
             await asyncio.sleep(1)
             if second % MODELS_EVERY_S == 0:
                 await self._take_new_models()
             if tenure := self.tenure:
-                if time.monotonic() - tenure.advanced_at >= IDLE_AFTER_S:
+                if time.monotonic() - self.advanced_at >= IDLE_AFTER_S or self.failures:
                     await self._advance(tenure, None)
                 await self._watch_for_silence(tenure)
                 if (
@@ -99,11 +115,20 @@ class Processor:
                 if not tenure or not tenure.unsaved:
                     return
                 with timed("snapshot"):
-                    entries, offset = tenure.intake.snapshot(), tenure.next_offset
+                    entries, handled, offset = tenure.intake.snapshot(), tenure.handled, tenure.next_offset
                 tenure.unsaved, tenure.saved_at = 0, time.monotonic()
             await self.deliveries.confirm()
-            if await self.checkpoints.save(entries, lambda: self.tenure is tenure):
+            await tenure.checkpoints.save(entries, handled, offset)
+            self.failures = {at: raised for at, raised in self.failures.items() if at >= offset}
+            if self.tenure is tenure:
                 await self.link.commit({self.partition: offset})
+
+    def _resume_from_checkpoint(self) -> None:
+        checkpoints = self.table.open()
+        intake = Intake(Pipeline(self.site, self.shelf.trained, timed), self.link.topics, checkpoints.entries())
+        self.tenure = _Tenure(intake, checkpoints, checkpoints.handled, checkpoints.next_offset)
+        self.tenure.heard_at -= intake.silence_served_s(time.time())
+        self.advanced_at = time.monotonic()
 
     async def _take_new_models(self) -> None:
         if new := self.shelf.refresh():
@@ -113,58 +138,77 @@ class Processor:
                 self.tenure.intake.pipeline.use(new)
 
     async def _advance(self, tenure: _Tenure, message: Message | None) -> None:
-        async with self.handling:
-            try:
-                deliveries = await self._fetch(tenure, message)
-            except KafkaError:
-                # The cursor has not moved, so the next call fetches them. The sequencer reports the outage.
-                return
-            for delivery in deliveries:
-                if self.tenure is not tenure:
-                    return
-                await self._handle(tenure, delivery.value)
-                tenure.next_offset = delivery.offset + 1
-                tenure.unsaved += 1
-            if message or not deliveries:
-                tenure.advanced_at = time.monotonic()
+        try:
+            async with self.handling:
+                for delivery in await self._fetch(tenure, message):
+                    if self.tenure is not tenure:
+                        return
+                    await self._handle(tenure, delivery)
+                    tenure.next_offset = delivery.offset + 1
+                    tenure.handled += 1
+                    tenure.unsaved += 1
+                    self.advanced_at = time.monotonic()
+        except BaseException:
+            # The pipeline may be ahead of its records, so it must never be saved.
+            if self.tenure is tenure:
+                self.tenure = None
+            raise
+        if self.failures and self.tenure is tenure and max(self.failures) < tenure.next_offset:
+            # Or the next failure would have all of this worked through again.
+            await self.checkpoint()
 
     async def _fetch(self, tenure: _Tenure, message: Message | None) -> list[Delivery]:
-        cursor = tenure.cursor or Cursor(self.probe, self.partition, await self.probe.start_offset(self.partition))
-        tenure.cursor = cursor
-        if message:
-            return await cursor.through(message)
-        cursor.end_offset = (await self.probe.ends([self.partition]))[self.partition]
-        return await cursor.catch_up() if cursor.has_unread else []
-
-    async def _handle(self, tenure: _Tenure, data: bytes | None) -> None:
         try:
-            envelope = decode_envelope(data or b"")
-            progress = tenure.intake.pipeline.progress
-            taken = progress.taken
-            outputs = tenure.intake.take(envelope)
-            if progress.taken > taken:
-                tenure.heard_at = time.monotonic()
+            if not tenure.cursor:
+                # The group's offset goes when a topic is made anew, and the checkpoint's when the state is lost.
+                start = min(tenure.next_offset, await self.probe.start_offset(self.partition))
+                tenure.cursor = Cursor(self.probe, self.partition, start)
+            if message:
+                return await tenure.cursor.towards(message)
+            tenure.cursor.ends_at((await self.probe.ends([self.partition]))[self.partition])
+            if tenure.cursor.has_unread:
+                return await tenure.cursor.catch_up()
+            self.advanced_at = time.monotonic()
+        except KafkaError:
+            # The cursor has not moved, so a later call fetches them.
+            await asyncio.sleep(1)
+        return []
+
+    async def _handle(self, tenure: _Tenure, delivery: Delivery) -> None:
+        progress, raised = tenure.intake.pipeline.progress, self.failures.get(delivery.offset, [])
+        taken = progress.taken
+        try:
+            outputs = tenure.intake.take_stored(delivery, raised[-1] if len(raised) >= ATTEMPTS else None)
             with timed("encode"):
                 messages = [
                     (topic, records.key(self.site.name, record["station"]), self.encode(record))
                     for topic, record in outputs
                 ]
-            sends = []
-            for topic, key, value in messages:
-                sends.append(await self.link.producer.send(self.link.topics.output(topic), value, key.encode()))
-                self.deliveries.add(sends[-1])
-                RECORDS.labels(self.site.name, topic).inc()
-        except BaseException:
-            # The pipeline may be halfway through a reading, or ahead of its records. It must never be saved.
-            if self.tenure is tenure:
-                self.tenure = None
-            raise
+        except Exception as failure:
+            if len(raised) >= ATTEMPTS:
+                raise
+            log.exception("Site %s failed on a message, and goes back to its last checkpoint", self.site.name)
+            FAILURES.labels(self.site.name).inc()
+            self.failures[delivery.offset] = [*raised, failure.with_traceback(None)]
+            # The pipeline may be halfway through the reading.
+            self._resume_from_checkpoint()
+            return
+        if progress.taken > taken:
+            tenure.heard_at = time.monotonic()
+        sends = []
+        for topic, key, value in messages:
+            sends.append(await self.link.producer.send(self.link.topics.output(topic), value, key.encode()))
+            self.deliveries.add(sends[-1])
+            RECORDS.labels(self.site.name, topic).inc()
         if sends:
-            asyncio.gather(*sends).add_done_callback(partial(_observe_latency, envelope.stamp_s))
+            asyncio.gather(*sends).add_done_callback(partial(_observe_latency, tenure.intake.newest_stamp_s))
 
     async def _watch_for_silence(self, tenure: _Tenure) -> None:
         """The verdict goes through the ordered topic, so that working through that again gives the same alarm."""
         pipeline = tenure.intake.pipeline
+        if time.monotonic() - self.advanced_at > 2 * IDLE_AFTER_S:
+            # We could not ask. Readings may be waiting at the broker or the gateways.
+            tenure.heard_at = max(tenure.heard_at, time.monotonic() - pipeline.silence_limit_s + BACKLOG_GRACE_S)
         if time.monotonic() - tenure.heard_at > pipeline.silence_limit_s and not pipeline.progress.alarms.level(
             "silence"
         ):

@@ -54,7 +54,7 @@ class Sequencer:
         self.assignment: _Assignment | None = None
         self.deliveries = Deliveries()
         self.woken = asyncio.Event()
-        self.broker_answered_at = self.committed_at = time.monotonic()
+        self.progressed_at = self.committed_at = time.monotonic()
 
     def on_revoked(self) -> None:
         self.assignment = None
@@ -86,11 +86,12 @@ class Sequencer:
             try:
                 await self._survey(assignment)
             except KafkaError as problem:
-                log.warning("The broker does not answer: %s", problem)
+                log.warning("Cannot read the sensor topics: %s", problem)
                 await asyncio.sleep(1)
                 self.woken.set()
                 continue
             await self._release(assignment)
+            self.progressed_at = time.monotonic()
             if time.monotonic() - self.committed_at >= COMMIT_EVERY_S:
                 await self.commit()
 
@@ -110,16 +111,15 @@ class Sequencer:
             await self._open_lanes(assignment, self.link.app.consumer.assignment())
         for _ in range(len(assignment.inbox)):
             message = assignment.inbox.popleft()
-            self._receive(assignment, message.tp, await assignment.cursors[message.tp].through(message))
+            while (cursor := assignment.cursors.get(message.tp)) and not cursor.has_passed(message):
+                self._receive(assignment, message.tp, await cursor.towards(message))
         for partition, since in assignment.awaited_since.items():
             if time.monotonic() - since >= PATIENCE_S and not assignment.lanes[partition].queue:
                 self._receive(assignment, partition, await assignment.cursors[partition].catch_up())
                 assignment.awaited_since[partition] = time.monotonic()
-        # Where another worker has the sensor topics, ask all the same, for readiness.
-        ends = await self.probe.ends(assignment.lanes or [TP(next(iter(self.sources)), 0)])
-        self.broker_answered_at = time.monotonic()
+        ends = await self.probe.ends(assignment.lanes) if assignment.lanes else {}
         for partition, cursor in assignment.cursors.items():
-            cursor.end_offset = ends[partition]
+            cursor.ends_at(ends[partition])
             assignment.lanes[partition].has_unread = cursor.has_unread
 
     async def _open_lanes(self, assignment: _Assignment, partitions: Iterable[TP]) -> None:

@@ -1,10 +1,12 @@
-"""The worker's read-only HTTP port. Faust's own server would also expose the tables, and starts too late."""
+"""The worker's read-only HTTP port. It has a thread of its own, so that it can report an event loop that is stuck."""
 
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
+import socket
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from http.server import ThreadingHTTPServer
+from threading import Thread
 
-from aiohttp import web
-from prometheus_client.aiohttp import make_aiohttp_handler
+from prometheus_client import MetricsHandler
 
 from streams.errors import UserError
 
@@ -12,27 +14,35 @@ from streams.errors import UserError
 Diagnosis = Callable[[], str | None]
 
 
-def _handler(diagnose: Diagnosis) -> Callable[[web.Request], Awaitable[web.Response]]:
-    async def handle(_request: web.Request) -> web.Response:
-        problem = diagnose()
-        return web.Response(status=503 if problem else 200, text=f"{problem or 'ok'}\n")
+@contextmanager
+def serving(host: str, port: int, not_ready: Diagnosis, not_live: Diagnosis) -> Iterator[None]:
+    class Pages(MetricsHandler):
+        timeout = 10
 
-    return handle
+        def do_GET(self) -> None:
+            path = self.path.partition("?")[0]
+            if path == "/metrics":
+                super().do_GET()
+            elif diagnose := {"/ready": not_ready, "/live": not_live}.get(path):
+                problem = diagnose()
+                self.send_response(503 if problem else 200)
+                self.send_header("Content-Type", "text/plain; charset=utf-8")
+                self.send_header("X-Content-Type-Options", "nosniff")
+                self.end_headers()
+                self.wfile.write(f"{problem or 'ok'}\n".encode())
+            else:
+                self.send_error(404)
 
+    class Server(ThreadingHTTPServer):
+        address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
 
-@asynccontextmanager
-async def serving(host: str, port: int, not_ready: Diagnosis, not_live: Diagnosis) -> AsyncIterator[None]:
-    pages = web.Application()
-    pages.router.add_get("/ready", _handler(not_ready))
-    pages.router.add_get("/live", _handler(not_live))
-    pages.router.add_get("/metrics", make_aiohttp_handler())
-    runner = web.AppRunner(pages, access_log=None)
-    await runner.setup()
     try:
+        server = Server((host, port), Pages)
+    except OSError as problem:
+        raise UserError(f"cannot listen on {host}:{port} (see --host and --port): {problem.strerror}") from None
+    with server:
+        Thread(target=server.serve_forever, daemon=True).start()
         try:
-            await web.TCPSite(runner, host, port).start()
-        except OSError as problem:
-            raise UserError(f"cannot listen on {host}:{port} (see --host and --port): {problem.strerror}") from None
-        yield
-    finally:
-        await runner.cleanup()
+            yield
+        finally:
+            server.shutdown()

@@ -1,6 +1,7 @@
 """A one-node Apache Kafka on loopback, fetched from Maven Central. Needs only the standard library."""
 
 import base64
+import fcntl
 import hashlib
 import shutil
 import socket
@@ -28,15 +29,19 @@ def free_port():
 
 def jars():
     folder = HOME / f"jars-{hashlib.sha256(POM.read_bytes()).hexdigest()[:8]}"
-    if not folder.exists():
-        partial = folder.with_suffix(".partial")
-        goal = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies"
-        subprocess.run(["mvn", "-q", "-B", "-f", POM, goal, f"-DoutputDirectory={partial}"], check=True)
-        partial.rename(folder)
+    HOME.mkdir(exist_ok=True)
+    # Tests run in several processes.
+    with (HOME / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not folder.exists():
+            partial = folder.with_suffix(".partial")
+            goal = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies"
+            subprocess.run(["mvn", "-q", "-B", "-f", POM, goal, f"-DoutputDirectory={partial}"], check=True)
+            partial.rename(folder)
     return folder
 
 
-def prepare(folder, port):
+def prepare(folder, port, more_settings=None, format_options=()):
     """Write the settings, format the storage if it is new, and return the command that runs the broker."""
     folder.mkdir(parents=True, exist_ok=True)
     controller = f"127.0.0.1:{free_port()}"
@@ -54,21 +59,54 @@ def prepare(folder, port):
         "transaction.state.log.min.isr": 1,
         "transaction.state.log.num.partitions": 1,
         "group.initial.rebalance.delay.ms": 0,
+        "log.cleaner.backoff.ms": 1000,
     }
+    for key, value in (more_settings or {}).items():
+        settings[key] = f"{settings[key]},{value}" if key.endswith("listeners") else value
     file = folder / "server.properties"
     file.write_text("".join(f"{key}={value}\n" for key, value in settings.items()))
-    java = ["java", "-Xmx512m", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "-cp", f"{jars()}/*"]
+    java = [
+        "java",
+        "-Xmx512m",
+        "-XX:TieredStopAtLevel=1",
+        "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn",
+        "-cp",
+        f"{jars()}/*",
+    ]
     if not (folder / "log" / "meta.properties").exists():
         cluster = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
-        subprocess.run([*java, "kafka.tools.StorageTool", "format", f"--cluster-id={cluster}", "-c", file], check=True)
+        options = [f"--cluster-id={cluster}", "-c", file, *format_options]
+        subprocess.run([*java, "kafka.tools.StorageTool", "format", *options], check=True, stdout=subprocess.DEVNULL)
     return [*java, "kafka.Kafka", str(file)]
 
 
-def wait_until_listening(process, port, seconds=90):
-    deadline = time.monotonic() + seconds
-    while process.poll() is None and time.monotonic() < deadline:
-        with socket.socket() as probe:
-            if probe.connect_ex(("127.0.0.1", port)) == 0:
-                return
-        time.sleep(0.2)
-    raise RuntimeError(f"Apache Kafka did not start on port {port}")
+class Kafka:
+    """A broker that can be killed, and started again with its data."""
+
+    def __init__(self, folder, more_settings=None, format_options=()):
+        self.folder, self.port = folder, free_port()
+        self.address = f"127.0.0.1:{self.port}"
+        self.command = prepare(folder, self.port, more_settings, format_options)
+        self.process = None
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.kill()
+
+    def start(self, seconds=180):
+        with (self.folder / "broker.log").open("a") as log:
+            self.process = subprocess.Popen(self.command, stdout=log, stderr=log)
+        deadline = time.monotonic() + seconds
+        while self.process.poll() is None and time.monotonic() < deadline:
+            with socket.socket() as probe:
+                if probe.connect_ex(("127.0.0.1", self.port)) == 0:
+                    return self
+            time.sleep(0.2)
+        raise RuntimeError(f"Apache Kafka did not start: {(self.folder / 'broker.log').read_text()[-2000:]}")
+
+    def kill(self):
+        if self.process:
+            self.process.kill()
+            self.process.wait()

@@ -66,7 +66,7 @@ def test_a_bad_field_is_named(encode, fields, reason):
         (b"", "empty"),
         (b" " * (LARGEST_MESSAGE_BYTES + 1), "longer than"),
         (b"12.3", "neither a JSON object"),
-        (b"[" * 5000 + b"]" * 5000, "neither a JSON object"),
+        (b"[" * 5000 + b"]" * 5000, "nested more than 16"),
         (b'{"time": "\xe9"}', "neither a JSON object"),
         (b'{"time": "2024-03-01", "up": NaN}', "neither a JSON object"),
         (b'{"time": "2024-03-01", "up": 1' + b"0" * 400 + b"}", "finite|out of range"),

@@ -4,16 +4,20 @@ import asyncio
 import os
 import subprocess
 import sys
+import textwrap
 import time
 import urllib.error
 import urllib.request
 import uuid
 
 from aiokafka import AIOKafkaProducer
+from aiokafka.admin import AIOKafkaAdminClient
 from prometheus_client.parser import text_string_to_metric_families
 
 from streams.cli import main
+from streams.kafka.broker import Broker
 from streams.kafka.clients import read_outputs
+from streams.kafka.topics import Topics
 from streams.records import OUTPUTS
 from streams.replay import read_output
 from tests.broker import free_port
@@ -34,18 +38,20 @@ def replayed(folder):
 
 
 class Worker:
-    def __init__(self, arguments, folder):
+    def __init__(self, arguments, folder, fault=""):
+        """`fault` is Python that runs first."""
         self.port = free_port()
         self.log = folder / f"worker-{self.port}.log"
         # A worker must run where these are not installed.
-        absent = folder / "absent"
-        absent.mkdir(exist_ok=True)
+        absent = folder / f"absent-{self.port}"
+        absent.mkdir()
+        (absent / "sitecustomize.py").write_text(textwrap.dedent(fault))
         for package in ("torch", "sklearn", "scipy", "matplotlib"):
             (absent / f"{package}.py").write_text("raise ImportError('not installed')")
         options = ["--port", self.port, "--data", folder / f"data-{self.port}"]
         with self.log.open("w") as log:
             self.process = subprocess.Popen(
-                [sys.executable, "-m", "streams", "serve", *map(str, [*arguments, *options])],
+                [sys.executable, "-m", "streams", "serve", *map(str, [*options, *arguments])],
                 env=os.environ | {"PYTHONPATH": str(absent)},
                 stdout=log,
                 stderr=log,
@@ -84,11 +90,12 @@ class Deployment:
         self.broker = broker
         self.folder = folder
         self.prefix = f"test-{uuid.uuid4().hex[:8]}"
+        self.topics = Topics(self.prefix)
         self.options = ["--broker", broker, "--prefix", self.prefix]
         self.workers = []
 
-    def serve(self, *arguments):
-        self.workers.append(Worker([*arguments, *self.options], self.folder))
+    def serve(self, *arguments, fault=""):
+        self.workers.append(Worker([*self.options, *arguments], self.folder, fault))
         return self.workers[-1]
 
     def send(self, site, *files):
@@ -102,11 +109,18 @@ class Deployment:
 
         asyncio.run(publish())
 
+    def admin(self, method, *arguments):
+        async def call():
+            async with AIOKafkaAdminClient(bootstrap_servers=self.broker) as admin:
+                return await getattr(admin, method)(*arguments)
+
+        return asyncio.run(call())
+
     def outputs(self):
         """By topic and id. A record may come twice, but never with other content."""
 
         async def read():
-            return [output async for output in read_outputs(self.broker, self.prefix, OUTPUTS)]
+            return [output async for output in read_outputs(Broker(self.broker), self.topics, OUTPUTS)]
 
         found = {topic: {} for topic in OUTPUTS}
         for topic, record in asyncio.run(read()):

@@ -1,0 +1,63 @@
+"""Small sites with a surge, and what an undisturbed run says of them."""
+
+import asyncio
+import zlib
+
+import numpy as np
+
+from streams.kafka.broker import Broker
+from streams.kafka.clients import send_readings
+from streams.pipeline.site import Pipeline
+from streams.readings import Reading
+from streams.records import OUTPUTS
+from streams.site import load_site
+
+START_S = 1_704_067_200
+SITE = """
+name = "{name}"
+step = "1h"
+horizon = 3
+stations.a = {{displacement = "a"}}
+stations.b = {{displacement = "b"}}
+"""
+
+
+class Scenario:
+    def __init__(self, deployment, name="cut", hours=200, start_s=START_S):
+        self.deployment = deployment
+        self.path = deployment.folder / f"{name}.toml"
+        self.path.write_text(SITE.format(name=name))
+        self.site = load_site(self.path)
+        dice = np.random.default_rng(zlib.crc32(name.encode()))
+        self.readings = [
+            Reading(
+                station,
+                start_s + 3600 * hour,
+                {"displacement": round(dice.normal(0, 0.1) + max(0, hour - 0.6 * hours), 3)},
+            )
+            for hour in range(hours)
+            for station in "ab"
+        ]
+        self.sent = 0
+
+    def send(self, count=None):
+        part = self.readings[self.sent :][:count]
+        self.sent += len(part)
+        broker, topics = Broker(self.deployment.broker), self.deployment.topics
+        asyncio.run(send_readings(broker, topics, self.site, [(reading, "") for reading in part]))
+
+
+def undisturbed(*scenarios):
+    """By topic and id, for the readings sent so far."""
+    found = {topic: {} for topic in OUTPUTS}
+    for scenario in scenarios:
+        pipeline = Pipeline(scenario.site)
+        for reading in scenario.readings[: scenario.sent]:
+            for topic, record in pipeline.take(reading):
+                found[topic][record["id"]] = record
+    return found
+
+
+def assert_undisturbed(*scenarios):
+    wanted = undisturbed(*scenarios)
+    assert scenarios[0].deployment.outputs_as_many_as(wanted) == wanted
