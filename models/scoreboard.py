@@ -1,5 +1,6 @@
 """A station's forecasts against the readings that followed, by lead."""
 
+import copy
 from collections import deque
 from dataclasses import dataclass
 
@@ -35,7 +36,8 @@ class _Axis:
         self.leads = np.arange(1, horizon + 1)
         self.recent: deque[tuple[int, float]] = deque(maxlen=DRIFT_STEPS + 1)
         # Only the blend publishes an interval. The others get one by the same method, from their own errors.
-        self.intervals = {name: Intervals(horizon) for name in FORECASTERS[1:]}
+        self.intervals = {name: Intervals(horizon) for name in ("kinematic", "drift", "persistence")}
+        self.scored_steps = self.repeated_steps = 0
         # For each lead and forecaster: the forecast and its interval's half-width.
         self.pending = Pending(horizon, (horizon, len(FORECASTERS), 2))
         # Sums of: one, absolute and squared error, persistence's absolute error, change, its square, and hits.
@@ -48,11 +50,17 @@ class _Axis:
         terms = (1, miss_mm, miss_mm**2, abs(change_mm), change_mm, change_mm**2, miss_mm <= half_widths_mm)
         self.sums[:, leads] += np.where(np.isnan(miss_mm), 0.0, np.broadcast_arrays(*terms))
 
+        if scored and self.recent:
+            self.scored_steps += 1
+            self.repeated_steps += reading_mm == self.recent[-1][1]
         self.recent.append((step, reading_mm))
         speed_mm = (reading_mm - self.recent[0][1]) / max(1, step - self.recent[0][0])
         others = {"drift": reading_mm + speed_mm * self.leads, "persistence": reading_mm + 0.0 * self.leads}
         issued = np.full(self.pending.issued.shape[1:], np.nan)
         issued[:, 0] = np.array([forecast.mean_mm, forecast.high_mm - forecast.mean_mm]).T
+        for name in forecast.members_mm.keys() - self.intervals.keys():
+            # A fresh interval is very wide, and would flatter a member that joins late.
+            self.intervals[name] = copy.deepcopy(self.intervals["kinematic"])
         for name, mean_mm in (forecast.members_mm | others).items():
             half_width_mm = self.intervals[name].update(step, reading_mm, mean_mm, resolution_mm)
             issued[:, FORECASTERS.index(name)] = np.array([mean_mm, half_width_mm]).T
@@ -60,7 +68,10 @@ class _Axis:
             self.pending.keep(step, issued)
 
     def scores(self) -> list[Score]:
-        by_lead = [*zip(self.leads.tolist(), self.sums.transpose(1, 0, 2), strict=True), (None, self.sums.sum(axis=1))]
+        sums = self.sums.copy()
+        # Each lead's spread about its own mean. About one mean for all, any steady creep would be well explained.
+        sums[4] = sums[5] - sums[4] ** 2 / np.maximum(sums[0], 1)
+        by_lead = [*zip(self.leads.tolist(), sums.transpose(1, 0, 2), strict=True), (None, sums.sum(axis=1))]
         return [
             _score(lead, name, sums[:, index])
             for lead, sums in by_lead
@@ -82,13 +93,16 @@ class Scoreboard:
                 resolution_mm = float(values.resolution_mm[index])
                 axis.add(values.step, reading_mm, resolution_mm, forecasts[name], values.step >= self.first_step)
 
+    def repeated_shares(self) -> dict[str, float]:
+        """The share of scored steps that equal the one before."""
+        return {name: axis.repeated_steps / max(1, axis.scored_steps) for name, axis in self.axes.items()}
+
     def scores(self) -> dict[str, list[Score]]:
         return {name: axis.scores() for name, axis in self.axes.items()}
 
 
 def _score(lead: int | None, name: str, sums: Array) -> Score:
-    count, absolute, squared, persistence, change, change_squared, hits = sums.tolist()
-    spread = change_squared - change**2 / count
+    count, absolute, squared, persistence, spread, change_squared, hits = sums.tolist()
     r2 = 1 - squared / spread if spread > 1e-9 * change_squared else None
     skill = 1 - absolute / persistence if persistence else None
     return Score(lead, name, int(count), absolute / count, (squared / count) ** 0.5, r2, skill, hits / count)

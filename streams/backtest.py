@@ -15,6 +15,7 @@ from streams.site import Site
 from streams.train import lone_pipeline
 
 TRAINED_SHARE = 0.6
+MOST_REPEATED_SHARE = 0.1
 _LINE = "{:>5}  {:<13}{:>7}{:>11}{:>11}{:>8}{:>8}{:>10}"
 
 # By station and axis.
@@ -47,6 +48,12 @@ def backtest(
                 with suppress(Refused):
                     pipeline.take(reading)
         scores |= {(station, axis): rows for axis, rows in board.scores().items()}
+        for axis, share in board.repeated_shares().items():
+            if share > MOST_REPEATED_SHARE:
+                print(
+                    f"{station}, {axis}: {share:.0%} of the scored steps repeat the one before exactly. "
+                    "If the instrument was stuck, its errors and coverage look better than they are."
+                )
     return scores
 
 

@@ -111,9 +111,12 @@ def backtest(options: Namespace) -> None:
     _list_unreadable(readings)
     until_s = default_until_s(site, readings) if options.until is None else _until_s(options.until, site)
     trained = load_models(options.models, [site])[site.name]
+    advice = "give more readings, or an earlier --until"
     if options.models:
-        if options.until is None and trained:
-            until_s = max(models.last_step for models in trained.values()) * site.step_s
+        if trained:
+            ended_s = max(models.last_step for models in trained.values()) * site.step_s
+            if options.until is None or until_s < ended_s:
+                until_s, advice = ended_s, "the models were trained to there; leave out --models, or use train --until"
     elif can_train():
         with TemporaryDirectory() as folder:
             train(site, readings, Path(folder), until_s, notices=notices)
@@ -122,13 +125,13 @@ def backtest(options: Namespace) -> None:
         print(f"Scoring the kinematic forecaster alone, since {INSTALL_ADVICE}")
     scores = backtest(site, readings, trained, until_s, notices)
     if not any(scores.values()):
-        raise UserError(f"nothing to score after {format_time(until_s)}; give more readings, or an earlier --until")
-    if options.csv:
-        with staged(options.csv.parent) as draft:
-            write_csv(scores, draft / options.csv.name)
+        raise UserError(f"nothing to score after {format_time(until_s)}; {advice}")
     print(f"Forecasts from every step after {format_time(until_s)}. A lead is {format_duration(site.step_s)}.")
     print("R² is of the change since the origin. Skill is the share of persistence's error that is saved.")
     print("\n".join(tables(scores, site.horizon)))
+    if options.csv:
+        with staged(options.csv.parent) as draft:
+            write_csv(scores, draft / options.csv.name)
 
 
 def serve(options: Namespace) -> None:

@@ -56,6 +56,8 @@ def load_station(path: Path, site: Site, station: str) -> TrainedModels:
 
 def load_donors(path: Path) -> list[TrainedModels]:
     """One station's file, a site's folder, or a folder of sites, whatever they were trained for."""
+    if not path.exists():
+        raise UserError(f"{path}: no such file or folder")
     paths = [path] if path.is_file() else sorted([*path.glob("*.msgpack"), *path.glob("*/*.msgpack")])
     if not paths:
         raise UserError(f"{path}: holds no trained models")

@@ -89,7 +89,15 @@ def train(
             fate = f"keeps its earlier models in {path}" if path.exists() else "is left to the kinematic forecaster"
             print(f"{station}: too little history ({shortfall}); it {fate}")
             continue
-        save_models(folder, outcome.trained)
+        # A neighbour's models have seen this slope's later storms and surges.
+        known_s = [each.last_step * each.layout.step_s for each in donors if each.site == site.name]
+        last_step = max([history.last_step, *(-(-time_s // site.step_s) for time_s in known_s)])
+        trained = replace(outcome.trained, last_step=last_step)
+        save_models(folder, trained)
         sizes = " and ".join(f"{name} ({count:,} parameters)" for name, count in outcome.parameters.items())
         until = format_time(history.last_step * site.step_s)
-        print(f"{station}: trained {sizes} on {len(history.steps):,} steps to {until}, as {outcome.trained.version}")
+        print(f"{station}: trained {sizes} on {len(history.steps):,} steps to {until}, as {trained.version}")
+        if last_step > history.last_step:
+            print(
+                f"{station}: they forecast from {format_time(last_step * site.step_s)}, where --from's training ended"
+            )

@@ -74,3 +74,48 @@ def test_a_bad_split_is_named(small, capsys, options, named):
 def test_an_input_is_never_overwritten(small, capsys):
     assert main([*small, "--csv", small[2]]) == 1
     assert "would be overwritten" in capsys.readouterr().err
+
+
+def test_members_that_join_late_are_not_flattered_by_a_wide_first_interval(demo, tmp_path):
+    files = [demo / "simulated-site.toml", demo / "simulated-readings.csv", "--models", demo / "models"]
+    header, *lines = files[1].read_text().splitlines(keepends=True)
+    files[1] = tmp_path / "short.csv"
+    files[1].write_text(
+        header + "".join(line for line in lines if line[:10] < format_time(TRAIN_UNTIL_S + 40 * 86_400))
+    )
+    assert main(["backtest", *map(str, [*files, "--csv", tmp_path / "scores.csv"])]) == 0
+    rows = rows_of(tmp_path / "scores.csv")
+    kinematic, *learned = (
+        np.mean([float(row["coverage"]) for key, row in rows.items() if key[2:] == ("all", name)])
+        for name in ("kinematic", "slidenet", "itransformer")
+    )
+    assert learned == pytest.approx([kinematic] * 2, abs=0.04)
+
+
+def test_steady_creep_does_not_count_as_explained_over_all_leads(small, tmp_path):
+    noise = np.random.default_rng(0).normal(0, 0.1, 45)
+    days = np.datetime64("2024-01-01") + np.arange(45)
+    (tmp_path / "a.csv").write_text("time,a\n" + "".join(f"{d},{5 * n + noise[n]}\n" for n, d in enumerate(days)))
+    assert main([*small, "--csv", str(tmp_path / "scores.csv")]) == 0
+    rows = rows_of(tmp_path / "scores.csv")
+    *leads, together = (float(rows["'=a", "displacement", lead, "blend"]["r2"]) for lead in ("1", "2", "3", "all"))
+    assert min(leads) <= together <= max(leads) < 0.9
+
+
+def test_a_stuck_instrument_is_pointed_out(small, tmp_path, capsys):
+    (tmp_path / "a.csv").write_text("time,a\n" + "".join(f"2024-01-{day:02},{min(day, 15)}\n" for day in range(1, 31)))
+    assert main(small) == 0
+    assert "100% of the scored steps repeat" in capsys.readouterr().out
+
+
+def test_models_are_never_scored_on_what_they_or_a_neighbouring_donor_saw(small, tmp_path, capsys):
+    days = np.datetime64("2024-01-01") + np.arange(100)
+    (tmp_path / "a.csv").write_text("time,a\n" + "".join(f"{day},{n + n % 3}\n" for n, day in enumerate(days)))
+    train, donors, models = ["train", *small[1:], "--models"], str(tmp_path / "donors"), str(tmp_path / "models")
+    assert main([*train, donors, "--until", "2024-03-20"]) == 0
+    assert main([*train, models, "--until", "2024-02-25", "--from", donors]) == 0
+    assert main([*small, "--models", models, "--until", "2024-02-01"]) == 0
+    assert "every step after 2024-03-20" in capsys.readouterr().out
+    assert main([*train, models]) == 0
+    assert main([*small, "--models", models]) == 1
+    assert "leave out --models" in capsys.readouterr().err

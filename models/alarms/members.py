@@ -12,6 +12,8 @@ from models.state import Stateful
 APART_STEPS = 3
 WORSE_RATIO = 1.25
 WORSE_STEPS = 30
+# On a smooth slope, even twice a tiny error is no reason to retrain.
+NEGLIGIBLE_SHARE = 0.02
 
 
 @dataclass(frozen=True)
@@ -47,8 +49,10 @@ class MemberWatch(Stateful):
         for name in present:
             errors_mm = np.sum([blend.errors_mm for blend in blends], axis=(0, 1))
             ratio = float(errors_mm[MEMBERS.index(name)] / (errors_mm[0] + TINY_MM))
+            movement_mm = sum(abs(each.mean_mm - each.mean_mm[0]).sum() for each in forecasts.values())
             # Once named, it stays so until it has caught up.
             worse = ratio > (1.0 if self.worse_steps[name] >= WORSE_STEPS else WORSE_RATIO)
+            worse = worse and (ratio - 1) * errors_mm[0] > NEGLIGIBLE_SHARE * movement_mm
             self.worse_steps[name] = self.worse_steps[name] + 1 if worse else 0
             if self.worse_steps[name] >= WORSE_STEPS:
                 found[name] = ratio

@@ -12,9 +12,9 @@ MEMORY_STEPS = 500
 
 
 class Adaptation(Stateful):
-    """Changes to one axis's linear weights, for each lead, by gradient descent on the absolute error.
+    """Changes to one axis's linear weights, for each lead, by gradient descent on the Huber loss.
 
-    Only the error's sign counts, so a spike or a surge teaches no more than any other step.
+    An error counts only up to the frame's scale, so a spike or a surge teaches no more than any other step.
     """
 
     def __init__(self, horizon: int):
@@ -27,8 +27,8 @@ class Adaptation(Stateful):
         """Learn from the forecasts that were due, and return this one as adapted."""
         leads, slots = self.past_inputs.due(step)
         past = self.past_inputs.issued[slots]
-        signs = np.sign(value_mm - self.past_forecasts.issued[slots, leads])[:, None]
-        pull = signs * past / np.sqrt(1 + (past**2).sum(axis=1, keepdims=True))
+        errors = np.clip((value_mm - self.past_forecasts.issued[slots, leads]) / scale_mm, -1, 1)[:, None]
+        pull = errors * past / np.sqrt(1 + (past**2).sum(axis=1, keepdims=True))
         self.weights[leads] += self._rates[leads] * pull - self.weights[leads] / MEMORY_STEPS
         adapted_mm = forecast_mm + scale_mm * self.weights @ inputs
         self.past_inputs.keep(step, inputs)

@@ -23,7 +23,7 @@ class Intervals(Stateful):
 
     def __init__(self, horizon: int):
         self._growth = np.arange(1, horizon + 1) ** GROWTH
-        # For each lead: the forecast, its unit and its half-width.
+        # For each lead: the forecast, its unit (0 if it is not to be scored) and its half-width.
         self.pending = Pending(horizon, (horizon, 3))
         # Starts as exponentially distributed scores, interleaved so that the ring overwrites them evenly.
         prior = -np.log1p(-((np.arange(KEPT_SCORES) * 0.618034 + 0.5) % 1))
@@ -37,16 +37,26 @@ class Intervals(Stateful):
     def update(self, step: int, value_mm: float, forecast_mm: Array, resolution_mm: float) -> Array:
         """Score the forecasts that were due, and return the half-width of this one's interval."""
         leads, slots = self.pending.due(step)
-        if len(leads):
-            self._score(leads, value_mm, *self.pending.issued[slots, leads].T)
+        due = self.pending.issued[slots, leads]
+        if (scored := due[:, 1] > 0).any():
+            self._score(leads[scored], value_mm, *due[scored].T)
+        unit_mm, half_width_mm = self._widths(resolution_mm)
+        self.pending.keep(step, np.array([forecast_mm, unit_mm, half_width_mm]).T)
+        return half_width_mm
+
+    def coast(self, step: int, age_steps: int, forecast_mm: Array, resolution_mm: float) -> Array:
+        """The half-width for a forecast whose last value is that old. It will not be scored."""
+        half_width_mm = self._widths(resolution_mm)[1] * (1 + age_steps / np.arange(1, len(forecast_mm) + 1)) ** GROWTH
+        self.pending.keep(step, np.array([forecast_mm, 0 * forecast_mm, half_width_mm]).T)
+        return half_width_mm
+
+    def _widths(self, resolution_mm: float) -> tuple[Array, Array]:
         error_mm = max((2 * self.fast_error_mm + self.slow_error_mm) / 3, resolution_mm / 4)
         unit_mm = error_mm * self._growth
         ranks = np.clip(np.ceil(self.levels * KEPT_SCORES).astype(int), 0, KEPT_SCORES - 1)
         half_width_mm = np.sort(self.scores)[np.arange(len(ranks)), ranks] * unit_mm
         # A run of misses can ask for more than the largest score.
-        half_width_mm *= 1 + 10 * np.maximum(self.levels - 1, 0)
-        self.pending.keep(step, np.array([forecast_mm, unit_mm, half_width_mm]).T)
-        return half_width_mm
+        return unit_mm, half_width_mm * (1 + 10 * np.maximum(self.levels - 1, 0))
 
     def latest_for(self, step: int) -> list[float] | None:
         """The mean, low and high of the newest forecast that reached `step`."""

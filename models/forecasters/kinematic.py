@@ -52,7 +52,16 @@ class Kinematic(Stateful):
         self.step, self.value_mm = step, value_mm
         self.past_states.keep(step, np.array([self.level_mm, self.speed_mm]))
         self.past_cycles.keep(step, cycle_mm[1:])
-        forecasts = self.level_mm + self._reach * self.speed_mm + cycle_mm[1:, None] * self._cyclic
+        return self._weighted(self.level_mm + self._reach * self.speed_mm + cycle_mm[1:, None] * self._cyclic)
+
+    def forecast(self, step: int) -> Array:
+        """For the leads after `step`, with no value since the last update."""
+        assert self.step is not None
+        kept, reach = self._decay(step - self.step)
+        cycle_mm = self.cycle.at(step + 1 + np.arange(len(self._reach)))[:, None] * self._cyclic
+        return self._weighted(self.level_mm + (reach + kept * self._reach) * self.speed_mm + cycle_mm)
+
+    def _weighted(self, forecasts: Array) -> Array:
         recent, long = np.log(self.errors_mm + TINY_MM)
         merit = -RECENT_SHARPNESS * recent.mean(axis=0) - LONG_SHARPNESS * long
         weights = np.exp(merit - merit.max(axis=1, keepdims=True))
@@ -64,10 +73,15 @@ class Kinematic(Stateful):
         forecasts = states[:, 0] + self._reach[leads] * states[:, 1] + cycle_mm[:, None] * self._cyclic
         self.errors_mm[:, leads] += (abs(forecasts - value_mm) - self.errors_mm[:, leads]) / ERROR_MEMORY_STEPS
 
-    def _filter(self, steps: int, value_mm: Array) -> None:
+    def _decay(self, steps: int) -> tuple[Array, Array]:
+        """How much of each filter's speed is left after that many steps, and how far a unit of it has carried."""
         kept = self._damping**steps
         damped = self._damping < 1
         reach = np.where(damped, (self._damping - self._damping * kept) / np.where(damped, 1 - self._damping, 1), steps)
+        return kept, reach
+
+    def _filter(self, steps: int, value_mm: Array) -> None:
+        kept, reach = self._decay(steps)
         level, cross, speed = self.covariance
         wander = self._speed_noise * steps
         level = level + 2 * reach * cross + reach**2 * (speed + wander / 3) + self._level_noise * steps

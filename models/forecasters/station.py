@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 class StepValues:
     """One closed step. Each array has a value for each axis, NaN where that axis had no reading.
 
-    Where its readings could not be used, `reading_mm` alone is NaN and the others hold the filter's expectation.
+    Where its readings could not be used, `filtered_mm` alone has a value, which is the filter's expectation.
     """
 
     step: int
@@ -92,9 +92,26 @@ class StationForecaster(Stateful):
         return self.window.frame(values.step, values.drivers, values.resolution_mm, self._kinematic_mm)
 
     def _forecasts(self, values: StepValues) -> dict[str, AxisForecast]:
+        unusable = np.flatnonzero(np.isnan(values.clean_mm) & ~np.isnan(values.filtered_mm))
+        forecasts = {self._layout.axes[axis]: self._coasted(axis, values) for axis in unusable.tolist()}
+        if present := [axis for axis, mm in enumerate(values.clean_mm) if not np.isnan(mm)]:
+            forecasts |= self._learn_and_forecast(values, present)
+        return {axis: forecasts[axis] for axis in self._layout.axes if axis in forecasts}
+
+    def _coasted(self, axis: int, values: StepValues) -> AxisForecast:
+        """From the last usable step. Nothing learns from this one, whose value is our own guess."""
+        kinematic = self.kinematic[axis]
+        if kinematic.step is None:
+            mean_mm, age = np.full(self._layout.horizon, values.filtered_mm[axis]), 0
+        else:
+            mean_mm, age = kinematic.forecast(values.step), values.step - kinematic.step
+        half_mm = self.intervals[axis].coast(values.step, age, mean_mm, values.resolution_mm[axis])
+        return AxisForecast(mean_mm, mean_mm - half_mm, mean_mm + half_mm, {"kinematic": mean_mm})
+
+    def _learn_and_forecast(self, values: StepValues, present: list[int]) -> dict[str, AxisForecast]:
         with self._timed("decompose"):
-            self.window.update(values.step, values.clean_mm, values.filtered_mm, values.drivers)
-        present = [axis for axis, mm in enumerate(values.clean_mm) if not np.isnan(mm)]
+            filtered_mm = np.where(np.isnan(values.clean_mm), np.nan, values.filtered_mm)
+            self.window.update(values.step, values.clean_mm, filtered_mm, values.drivers)
         self._kinematic_mm = np.full_like(self._kinematic_mm, np.nan)
         with self._timed("kinematic"):
             for axis in present:
@@ -106,7 +123,7 @@ class StationForecaster(Stateful):
             with self._timed("blend"):
                 mean_mm = self.blends[axis].update(values.step, clean_mm, members)
                 # Intervals answer for the readings as they come, spikes included.
-                reading_mm = clean_mm if np.isnan(values.reading_mm[axis]) else values.reading_mm[axis]
+                reading_mm = values.reading_mm[axis]
                 half_mm = self.intervals[axis].update(values.step, reading_mm, mean_mm, values.resolution_mm[axis])
             forecasts[self._layout.axes[axis]] = AxisForecast(mean_mm, mean_mm - half_mm, mean_mm + half_mm, members)
         return forecasts

@@ -40,7 +40,8 @@ class History:
         self.steps: deque[tuple[Frame, Array]] = deque(maxlen=MOST_STEPS)
 
     def add(self, frame: Frame, clean_mm: Array) -> None:
-        self.steps.append((frame, clean_mm))
+        if not np.isnan(clean_mm).all():
+            self.steps.append((frame, clean_mm))
 
     @property
     def last_step(self) -> int:

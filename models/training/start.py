@@ -26,7 +26,7 @@ class Start:
 
     @classmethod
     def of(cls, donors: list[TrainedModels]) -> "Start":
-        """The mean of the donors. All were fine-tuned from the same weights, so their units correspond."""
+        """The mean of the donors, which must come from the same weights for their units to correspond."""
         slidenets = [
             {name.removeprefix(CORE): values for name, values in axis.items() if name.startswith(CORE)}
             for donor in donors

@@ -41,6 +41,8 @@ def planned_epochs(layout: Layout, size: str) -> int:
 def starting_point(donors: Sequence[TrainedModels], size: str) -> Start:
     if any(len(donor.itransformer["embed.bias"]) != TRANSFORMERS[size][0].width for donor in donors):
         raise ValueError(f"some of those models are not of size {size}")
+    if size != "compact" and len(donors) > 1:
+        raise ValueError(f"models of size {size} have no common start and cannot be averaged; name one file")
     return Start.of(list(donors)) if donors else pretrained()
 
 

@@ -101,7 +101,7 @@ class StationPipeline:
                 if estimate := estimates.get(index):
                     values[:, index] = admitted.track_mm[index], estimate.clean_mm, estimate.filtered_mm
                 elif axis in reading.values and expected_mm[index] is not None:
-                    values[1:, index] = expected_mm[index]
+                    values[2, index] = expected_mm[index]
             if not np.isnan(values).all():
                 self.steps.open.add(step, values)
             if time_s == step * self.site.step_s:

@@ -30,6 +30,8 @@ class Lane:
     # Bad messages that came after it, which keep their place behind it.
     behind_doubted: list[Arrival] = field(default_factory=list)
     clock_lag_s: float = 0.0
+    # The times of the last two readings that were believed.
+    believed_s: tuple[float, float] = (math.inf, math.inf)
 
     @property
     def is_awaited(self) -> bool:
@@ -93,14 +95,21 @@ class Merge:
                 lane.clock_lag_s = doubted_ahead_s
         if ahead_s <= CLOCK_TOLERANCE_S:
             lane.clock_lag_s = 0.0
+        before_s, last_s = lane.believed_s
+        if lane.clock_lag_s and time_s - last_s <= last_s - before_s + CLOCK_TOLERANCE_S:
+            # A backlog runs ever further ahead of a clock that is behind, at the source's own pace.
+            lane.clock_lag_s = max(lane.clock_lag_s, ahead_s)
         if ahead_s > lane.clock_lag_s + CLOCK_TOLERANCE_S:
             lane.doubted = time_s, ahead_s, arrival
         else:
+            lane.believed_s = last_s, time_s
             lane.queue.append((time_s, arrival))
 
     def _settle(self, lane: Lane, believed: bool) -> None:
         assert lane.doubted
         time_s, _, doubted = lane.doubted
+        if believed:
+            lane.believed_s = lane.believed_s[1], time_s
         for arrival in (doubted, *lane.behind_doubted):
             if not believed and arrival.refusal is None:
                 arrival.refusal = f"time {format_time(time_s)} is in the future, and no later reading bore it out"

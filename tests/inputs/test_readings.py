@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from streams.errors import Refused
 from streams.readings import LARGEST_MESSAGE_BYTES, LARGEST_VALUE, Reading, decode
+from streams.records import ENCODERS, decode_record, rejected
 from streams.site import Driver, Station
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=100)
@@ -109,3 +110,36 @@ def test_only_an_amount_cannot_be_negative():
 def test_a_sent_reading_arrives_exactly(microseconds, values):
     reading = Reading("gps", microseconds / 10**6, values)
     assert decode(GPS, reading.to_message(), timezone(timedelta(hours=9))) == reading
+
+
+@either_encoding
+def test_unknown_fields_may_nest_up_to_the_limit(encode):
+    nested = 1
+    for _ in range(15):
+        nested = [nested]
+    assert decode(GPS, encode({"time": NOON, "up": 1, "other": nested}), UTC).values == {"up": 1}
+    with pytest.raises(Refused, match="nested more than 16"):
+        decode(GPS, encode({"time": NOON, "up": 1, "other": [nested]}), UTC)
+
+
+anything = st.recursive(
+    st.none() | st.booleans() | st.integers(-(2**63), 2**64 - 1) | st.floats() | st.text() | st.just(NOON),
+    lambda inner: st.lists(inner) | st.dictionaries(st.text(), inner),
+    max_leaves=5,
+)
+objects = st.fixed_dictionaries({"time": st.just(NOON) | anything}, optional={"up": anything, "x": anything})
+
+
+@settings(seeded, max_examples=500)
+@given(message=st.binary() | objects.map(msgpack.packb) | objects.map(json.dumps).map(str.encode), noise=st.data())
+def test_any_message_is_a_finite_reading_or_refused_with_a_reason(message, noise):
+    at = noise.draw(st.integers(0, len(message)))
+    for bytes_ in (message, message[:at] + noise.draw(st.binary(max_size=2)) + message[at + 1 :]):
+        try:
+            reading = decode(GPS, bytes_, UTC)
+        except Refused as refusal:
+            found = rejected("cut", "gps", str(refusal), "here", bytes_).record
+            assert all(decode_record(encode(found))["reason"] for encode in ENCODERS.values())
+        else:
+            assert all(type(value) is float and abs(value) <= LARGEST_VALUE for value in reading.values.values())
+            assert decode(GPS, reading.to_message(), UTC) == reading

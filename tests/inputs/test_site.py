@@ -153,3 +153,14 @@ def test_long_names_that_differ_at_the_end_are_both_kept(stem):
 @given(name=st.text(min_size=1, max_size=30), repeats=st.integers(1, 20))
 def test_any_name_fits_a_topic_and_a_file_name(name, repeats):
     assert re.fullmatch(f"[A-Za-z0-9_-]{{1,{LONGEST_SLUG}}}", slug(name * repeats))
+
+
+def test_a_site_has_at_most_200_stations_and_drivers():
+    def text(count):
+        return 'name = "a"\nstep = "1h"\nhorizon = 1\n' + "".join(
+            f'stations.s{n}.displacement = "c{n}"\n' for n in range(count)
+        )
+
+    assert len(parse_site(text(200)).stations) == 200
+    with pytest.raises(ValueError, match="201 stations and drivers, and a site may have 200"):
+        parse_site(text(201))

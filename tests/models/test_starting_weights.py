@@ -1,5 +1,7 @@
 """Training from the shipped weights, and from another station's."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -52,3 +54,12 @@ def test_a_donor_suits_a_station_with_another_step_horizon_axes_and_drivers():
 def test_a_donor_of_another_size_is_refused():
     with pytest.raises(ValueError, match="size paper"):
         starting_point([random_models()], "paper")
+
+
+def test_donors_with_no_common_start_are_not_averaged():
+    donor = random_models()
+    training, _ = history_of(donor.layout, rain_driven(donor.layout, 60)).split()
+    large = replace(donor, itransformer=new_transformer(donor.layout, "paper", training).export())
+    assert_array_equal(starting_point([large], "paper").itransformer["embed.bias"], large.itransformer["embed.bias"])
+    with pytest.raises(ValueError, match="name one file"):
+        starting_point([large, large], "paper")

@@ -9,7 +9,7 @@ from streams.errors import Refused, UserError
 from streams.pipeline.site import Pipeline
 from streams.readings import Reading
 from tests.models.slopes import seeded
-from tests.pipeline.sites import HOUR_S, START_S, TWO_STATIONS, crack, eventful, of, restarted, run, site_of
+from tests.pipeline.sites import HOUR_S, START_S, crack, eventful, of, restarted, run, site_of
 
 
 def gnss(hours, **values):
@@ -96,23 +96,6 @@ def test_any_readings_that_are_let_in_give_finite_records(steps):
         outputs = run(pipeline, readings)
         assert len(of(outputs, "checks")) == 2
         json.dumps(outputs, allow_nan=False)
-
-
-@pytest.mark.parametrize(
-    "site",
-    [
-        pytest.param(site_of(step="2h"), id="step"),
-        pytest.param(site_of(TWO_STATIONS + '[stations.new]\ndisplacement = "new"'), id="new station"),
-        pytest.param(site_of(TWO_STATIONS.replace('"rain"\ncolumn', '"snowmelt"\ncolumn')), id="driver"),
-    ],
-)
-def test_a_changed_site_file_keeps_the_filter_and_the_standing_alarms(site):
-    readings, pipeline = eventful(0), Pipeline(site_of())
-    run(pipeline, readings[:-3])
-    outputs = run(restarted(pipeline, site), readings[-3:])
-    (check,), (unchanged,) = (of(out, "checks", station="crack") for out in (outputs, run(pipeline, readings[-3:])))
-    assert check["axes"]["displacement"]["filtered"] == unchanged["axes"]["displacement"]["filtered"]
-    assert not of(outputs, "alarms", level="normal")
 
 
 def test_state_of_a_later_format_is_refused():

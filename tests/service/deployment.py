@@ -111,8 +111,12 @@ class Deployment:
 
     def admin(self, method, *arguments):
         async def call():
-            async with AIOKafkaAdminClient(bootstrap_servers=self.broker) as admin:
+            admin = AIOKafkaAdminClient(bootstrap_servers=self.broker)
+            await admin.start()
+            try:
                 return await getattr(admin, method)(*arguments)
+            finally:
+                await admin.close()
 
         return asyncio.run(call())
 

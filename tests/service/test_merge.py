@@ -78,3 +78,11 @@ def test_a_held_reading_goes_on_when_the_clock_catches_up():
 def test_one_clock_that_booted_years_behind_refuses_nothing(behind):
     clocks = {"clock_hours": 5, "stamp_hours": 5, behind: -400_000}
     assert Topics().receive("crack", 5, **clocks) == [("crack", 0, True)]
+
+
+def test_a_backlog_ahead_of_a_clock_that_is_behind_holds_nothing_back_but_a_glitch():
+    topics = Topics()
+    released = [each for hours in range(48, 60) for each in topics.receive("crack", hours, clock_hours=1)]
+    assert released == [("crack", offset, True) for offset in range(12)]
+    assert topics.receive("crack", 200, clock_hours=1) == []
+    assert topics.receive("crack", 60, clock_hours=1) == [("crack", 12, False), ("crack", 13, True)]
