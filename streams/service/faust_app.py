@@ -1,13 +1,19 @@
 """Faust, set up as the worker needs it."""
 
+import logging
 from pathlib import Path
 
 import faust
 
 from streams.kafka.broker import Broker
 
+# The group gives up on a dead worker after this long.
+SESSION_TIMEOUT_S = 10
+
 
 class _App(faust.App):
+    logger = logging.getLogger("faust.app")
+
     def _create_directories(self) -> None:
         """Tables are in memory, so these would stay empty, and a disk that is full or read-only would stop us."""
 
@@ -33,7 +39,8 @@ def faust_app(broker: Broker, prefix: str, data: Path) -> faust.App:
         web_enabled=False,
         stream_wait_empty=False,
         stream_recovery_delay=0,
-        # A restarted worker waits this long for the group to give up on its dead self.
-        broker_session_timeout=10,
+        # A sensor topic that is made anew, or gains a partition, is not read until this has passed.
+        consumer_metadata_max_age_ms=15_000,
+        broker_session_timeout=SESSION_TIMEOUT_S,
         broker_heartbeat_interval=2,
     )

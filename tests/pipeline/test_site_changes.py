@@ -8,7 +8,7 @@ from streams.pipeline.site import Pipeline
 from tests.pipeline.sites import TWO_STATIONS, eventful, of, restarted, run, site_of
 
 READINGS = eventful(0)
-LIMIT = '[[limits]]\nlevel = "danger"\nmm = 1\nover = "6h"\n'
+LIMIT = '[[limits]]\nlevel = "danger"\nspeed_mm_per_day = 4\nover = "6h"\n'
 CHANGES = {
     "new station": site_of(TWO_STATIONS + '[stations.new]\ndisplacement = "new"'),
     "station removed": site_of(TWO_STATIONS.replace('[stations.gnss]\neast = "east"\nnorth = "north"', "")),

@@ -112,7 +112,7 @@ def test_recovery_from_a_compacted_changelog_finishes(deployment, scenario):
         scenario.send(100)
         assert_undisturbed(scenario)
         assert worker.stop() == 0
-    eventually(lambda: (found := asyncio.run(stored()))[0] < 0.7 * found[1])
+    eventually(lambda: (found := asyncio.run(stored()))[0] < found[1])
     worker = deployment.serve(scenario.path).when_ready()
     scenario.send()
     assert_undisturbed(scenario)

@@ -1,0 +1,55 @@
+"""The soak's sites, their readings, and what an undisturbed run says of them."""
+
+from collections.abc import Iterator
+from hashlib import blake2b
+
+import numpy as np
+
+from streams.pipeline.site import Pipeline
+from streams.readings import Reading
+from streams.records import ENCODERS
+from streams.site import parse_site
+
+SITES = 20
+SOURCES = 3
+START_S = 1_577_836_800
+INTERVAL_S = 600
+
+
+def site_text(number: int) -> str:
+    return f"""
+        name = "slope{number}"
+        step = "1h"
+        horizon = 12
+        stations.upper.displacement = "upper"
+        stations.lower.displacement = "lower"
+        drivers.rain = {{kind = "rain", column = "rain"}}
+    """
+
+
+def readings(number: int, times: int) -> Iterator[Reading]:
+    """Creep with storms, surges and spikes, so that alarms are standing when the kills come."""
+    dice, position_mm, surge_mm = np.random.default_rng(number), 0.0, 0.0
+    for index in range(times):
+        time_s = float(START_S + INTERVAL_S * index)
+        surge_mm = 0.99 * surge_mm + 0.5 * (dice.random() < 0.001)
+        position_mm += 0.001 + surge_mm
+        yield Reading("rain", time_s, {"value": round(float(dice.exponential(0.01 + 5 * surge_mm)), 1)})
+        for station, share in (("upper", 1.0), ("lower", 0.5)):
+            mm = share * position_mm + dice.normal(0, 0.1) + 20 * (dice.random() < 0.0005)
+            yield Reading(station, time_s, {"displacement": round(float(mm), 2)})
+
+
+def digest(data: bytes) -> bytes:
+    return blake2b(data, digest_size=12).digest()
+
+
+def undisturbed(times: int) -> dict[bytes, bytes]:
+    """The digest of each record, by that of its id."""
+    found = {}
+    for number in range(SITES):
+        pipeline = Pipeline(parse_site(site_text(number)))
+        for reading in readings(number, times):
+            for _, record in pipeline.take(reading):
+                found[digest(record["id"].encode())] = digest(ENCODERS["json"](record))
+    return found
