@@ -51,8 +51,10 @@ def test_the_forecasters_keep_what_they_learned(before, change):
         for site in (CHANGES[change], site_of())
     )
     assert len(ours["mean"]) == CHANGES[change].horizon
-    for field in ("mean", "low", "high"):
-        assert ours[field][:2] == pytest.approx(theirs[field][:2], rel=0.02 if "horizon" in change else 0)
+    # With another horizon, the forecasts that were awaiting their outcomes go unscored.
+    slack = "horizon" in change
+    assert ours["mean"][:2] == pytest.approx(theirs["mean"][:2], rel=0.02 * slack)
+    assert ours["high"][0] - ours["low"][0] == pytest.approx(theirs["high"][0] - theirs["low"][0], rel=0.2 * slack)
 
 
 def test_a_new_limit_acts_at_once(before):

@@ -28,6 +28,7 @@ def secured(java, tmp_path_factory):
     settings = {
         "listeners": listeners,
         "advertised.listeners": listeners,
+        "listener.security.protocol.map": "CONTROLLER:PLAINTEXT,PLAINTEXT:PLAINTEXT,SSL:SSL,SASL_SSL:SASL_SSL",
         "ssl.keystore.type": "PEM",
         "ssl.keystore.location": folder / "server.pem",
         "ssl.truststore.type": "PEM",
