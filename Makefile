@@ -8,7 +8,7 @@ demo: $(ENV)
 	$(BIN)/slidewatch demo
 
 test: $(ENV)
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 3
 
 lint: $(ENV)
 	$(BIN)/ruff check .

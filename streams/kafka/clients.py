@@ -1,11 +1,12 @@
 """Publishing readings and reading the outputs."""
 
 import logging
+from collections import deque
 from collections.abc import AsyncGenerator, Iterator, Sequence
 from contextlib import contextmanager
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
-from aiokafka.errors import KafkaError
+from aiokafka.errors import KafkaConnectionError, KafkaError
 from tqdm import tqdm
 
 from streams.errors import UserError
@@ -19,12 +20,21 @@ from streams.site import Site
 
 @contextmanager
 def _explained(broker: Broker) -> Iterator[None]:
-    # aiokafka would log each failure before raising it.
-    logging.getLogger("aiokafka").setLevel(logging.CRITICAL)
+    """aiokafka only logs why a connection was refused, and raises an error that does not say."""
+    logger, logged = logging.getLogger("aiokafka"), deque[str](maxlen=1)
+
+    class Keep(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            logged.append(record.getMessage())
+
+    logger.addHandler(handler := Keep(logging.ERROR))
     try:
         yield
     except KafkaError as problem:
-        raise UserError(f"Kafka at {broker.address}: {problem}") from None
+        cause = logged[0] if logged and isinstance(problem, KafkaConnectionError) else problem
+        raise UserError(f"Kafka at {broker.address}: {cause}") from None
+    finally:
+        logger.removeHandler(handler)
 
 
 async def send_readings(broker: Broker, topics: Topics, site: Site, readings: FileReadings) -> None:
