@@ -42,4 +42,4 @@ def test_stored_state_and_models_carry_on_as_they_would_have(folder):
     records = [record for value in topics["ordered"] for _, record in intake.take_stored(Delivery(0, 0.0, value))]
     wanted = [json.loads(line) for line in (folder / "records.jsonl").read_text().splitlines()]
     assert "itransformer" in leaves(wanted)
-    assert leaves(records) == pytest.approx(leaves(wanted), rel=1e-3, abs=1e-3)
+    assert leaves(records) == [pytest.approx(x, 1e-3, 1e-3) if isinstance(x, float) else x for x in leaves(wanted)]
