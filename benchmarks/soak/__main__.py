@@ -2,6 +2,7 @@
 
 import argparse
 import asyncio
+import logging
 import random
 import sys
 import time
@@ -17,7 +18,7 @@ import psutil
 from aiokafka.errors import KafkaError
 
 from benchmarks.cases import print_table
-from benchmarks.soak.sites import SITES, SOURCES, site_text, undisturbed
+from benchmarks.soak.sites import SITES, SOURCES, STATIONS, site_text, undisturbed
 from benchmarks.soak.traffic import Traffic
 from streams.kafka.broker import Broker
 from streams.kafka.topics import create_missing
@@ -29,7 +30,7 @@ from tests.service.deployment import Deployment
 FAULTS = ("worker killed", "broker killed", "worker killed", "all killed", "worker killed")
 # Faults fall in this share of the record. In the rest, the same processes run on and their memory is sampled.
 DISTURBED_SHARE = 0.6
-CHECKS_PER_TIME = SITES * (SOURCES - 1)
+CHECKS_PER_TIME = SITES * STATIONS
 PATIENCE_S = 300
 
 
@@ -51,7 +52,7 @@ class Soak:
     def run_until(self, times: float, meanwhile: Callable[[], None] = lambda: None) -> None:
         advanced_at = time.monotonic()
         while (checks := self.traffic.counts["checks"]) < int(times * CHECKS_PER_TIME):
-            time.sleep(1)
+            time.sleep(2)
             with suppress(KafkaError):
                 asyncio.run(self.traffic.listen())
             for worker in self.workers:
@@ -110,6 +111,7 @@ def main() -> None:
     parser.add_argument("--faults", type=int, default=50)
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
+    logging.getLogger("aiokafka").setLevel(logging.CRITICAL)
     times, memory_mb = -(-options.readings // (SITES * SOURCES)), []
     with ProcessPoolExecutor(1) as pool, TemporaryDirectory() as folder, Kafka(Path(folder, "kafka")) as kafka:
         reference = pool.submit(undisturbed, times)

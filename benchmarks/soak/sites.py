@@ -11,7 +11,8 @@ from streams.records import ENCODERS
 from streams.site import parse_site
 
 SITES = 20
-SOURCES = 3
+STATIONS = 2
+SOURCES = 5
 START_S = 1_577_836_800
 INTERVAL_S = 600
 
@@ -24,6 +25,8 @@ def site_text(number: int) -> str:
         stations.upper.displacement = "upper"
         stations.lower.displacement = "lower"
         drivers.rain = {{kind = "rain", column = "rain"}}
+        drivers.pore = {{kind = "pore_pressure", column = "pore"}}
+        drivers.river = {{kind = "water_level", column = "river"}}
     """
 
 
@@ -35,6 +38,8 @@ def readings(number: int, times: int) -> Iterator[Reading]:
         surge_mm = 0.99 * surge_mm + 0.5 * (dice.random() < 0.001)
         position_mm += 0.001 + surge_mm
         yield Reading("rain", time_s, {"value": round(float(dice.exponential(0.01 + 5 * surge_mm)), 1)})
+        for driver in ("pore", "river"):
+            yield Reading(driver, time_s, {"value": round(10 + 20 * surge_mm + dice.normal(0, 0.1), 2)})
         for station, share in (("upper", 1.0), ("lower", 0.5)):
             mm = share * position_mm + dice.normal(0, 0.1) + 20 * (dice.random() < 0.0005)
             yield Reading(station, time_s, {"displacement": round(float(mm), 2)})

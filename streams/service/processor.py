@@ -108,7 +108,7 @@ class Processor:
                 ):
                     await self.checkpoint()
 
-    async def checkpoint(self) -> None:
+    async def checkpoint(self, commit: bool = True) -> None:
         async with self.saving:
             async with self.handling:
                 tenure = self.tenure
@@ -117,10 +117,16 @@ class Processor:
                 with timed("snapshot"):
                     entries, handled, offset = tenure.intake.snapshot(), tenure.handled, tenure.next_offset
                 tenure.unsaved, tenure.saved_at = 0, time.monotonic()
-            await self.deliveries.confirm()
-            await tenure.checkpoints.save(entries, handled, offset)
+            try:
+                await self.deliveries.confirm()
+                await tenure.checkpoints.save(entries, handled, offset)
+            except BaseException:
+                # The next one could overwrite slots that the standing head still lists.
+                if self.tenure is tenure:
+                    self.tenure = None
+                raise
             self.failures = {at: raised for at, raised in self.failures.items() if at >= offset}
-            if self.tenure is tenure:
+            if commit and self.tenure is tenure:
                 await self.link.commit({self.partition: offset})
 
     def _resume_from_checkpoint(self) -> None:
@@ -148,6 +154,8 @@ class Processor:
                     tenure.handled += 1
                     tenure.unsaved += 1
                     self.advanced_at = time.monotonic()
+                    # A send rarely waits, and a batch must not keep the other sites waiting.
+                    await asyncio.sleep(0)
         except BaseException:
             # The pipeline may be ahead of its records, so it must never be saved.
             if self.tenure is tenure:

@@ -7,6 +7,7 @@ import signal
 import sys
 import time
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NoReturn
@@ -37,6 +38,7 @@ from streams.service.web import serving
 from streams.site import Site
 
 STOP_WITHIN_S = 10.0
+HAND_OVER_WITHIN_S = 5.0
 _JOINING = "joining the group and recovering state"
 # Starting again would not mend these.
 _LASTING = (
@@ -152,7 +154,7 @@ class Worker:
         if save:
             await self.sequencer.commit()
             await asyncio.gather(*(processor.checkpoint() for processor in self.processors))
-        await self._on_revoked()
+        self._let_go()
         work.cancel()
         await asyncio.wait([work])
         if self.app.started:
@@ -177,6 +179,14 @@ class Worker:
 
     async def _on_revoked(self, *_arguments: object, **_options: object) -> None:
         self._enter(_JOINING)
+        if not self.ended.done():
+            # Only so that the next owner need not repeat our work. The group takes no commits now.
+            with suppress(TimeoutError, KafkaError):
+                async with asyncio.timeout(HAND_OVER_WITHIN_S):
+                    await asyncio.gather(*(processor.checkpoint(commit=False) for processor in self.processors))
+        self._let_go()
+
+    def _let_go(self) -> None:
         for part in self.parts:
             part.on_revoked()
 
