@@ -30,6 +30,7 @@ KINDS = {
     "disagreement": Kind("sensor", "'s trained forecasters no longer disagree"),
     "retrain": Kind("sensor", " no longer has a trained forecaster that is worse than the kinematic one"),
     "forecaster": Kind("sensor", " no longer has a forecaster that fails"),
+    "service": Kind("sensor", "'s readings are all being handled again"),
     "maintenance": Kind("sensor", " is back in service"),
     "rain_intensity": Kind("weather", " is back below its intensity-duration thresholds"),
     "rain_antecedent": Kind("weather", " is back below its antecedent thresholds"),

@@ -4,7 +4,8 @@ import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from aiokafka.admin import AIOKafkaAdminClient, NewTopic
+from aiokafka.admin import AIOKafkaAdminClient, NewPartitions, NewTopic
+from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 from aiokafka.errors import TopicAlreadyExistsError, for_code
 
 from models.layout import DAY_S
@@ -84,7 +85,7 @@ class Topics:
 
 
 async def create_missing(broker: Broker, wanted: list[NewTopic]) -> None:
-    """A topic that exists keeps its settings."""
+    """A topic that exists keeps its settings, unless it has too few partitions to be one that we made."""
     admin = AIOKafkaAdminClient(**broker.client_options)
     try:
         await admin.start()
@@ -93,5 +94,12 @@ async def create_missing(broker: Broker, wanted: list[NewTopic]) -> None:
             for name, code, reason in (await admin.create_topics(missing)).topic_errors:
                 if code not in (0, TopicAlreadyExistsError.errno):
                     raise UserError(f"cannot create topic {name}: {reason or for_code(code).__name__}")
+        if divided := {topic.name: topic for topic in wanted if topic.name in existing and topic.num_partitions > 1}:
+            for found in await admin.describe_topics(list(divided)):
+                if len(found["partitions"]) < (topic := divided[found["topic"]]).num_partitions:
+                    await admin.alter_configs(
+                        [ConfigResource(ConfigResourceType.TOPIC, topic.name, topic.topic_configs)]
+                    )
+                    await admin.create_partitions({topic.name: NewPartitions(topic.num_partitions)})
     finally:
         await admin.close()

@@ -97,6 +97,11 @@ class Pipeline:
         outputs = [each for station in self._stations.values() for each in station.watch.jump_verdict.vanish(time_s)]
         return outputs + self.progress.alarms.follow(time_s, "silence", Level.WARNING, describe=lambda: message)
 
+    def report_failure(self, fallback_time_s: float) -> list[Output]:
+        """The service has had to set a message aside."""
+        time_s = fallback_time_s if self.progress.newest_s is None else self.progress.newest_s
+        return self.progress.alarms.follow(time_s, "service", Level.WARNING, describe=self._network.say.set_aside)
+
     def snapshot(self) -> Entries:
         """One entry for the site, and one for each station and driver."""
         return {name: {"format": STATE_FORMAT, **part.snapshot()} for name, part in self._parts().items()}
@@ -120,7 +125,7 @@ class Pipeline:
 
     def _pass_time(self, previous_s: float, time_s: float, heard: str) -> list[Output]:
         """The site's time has entered a new step: see to the sources that have not kept up."""
-        outputs = self._network.pass_time(previous_s, time_s)
+        outputs = self._network.pass_time(previous_s, time_s) + self.progress.alarms.follow(time_s, "service")
         was, now = (int(each_s // self.site.step_s) for each_s in (previous_s, time_s))
         for station in self._stations.values():
             # A whole step of grace lets a slower gateway finish. One that is catching up closes its own steps.

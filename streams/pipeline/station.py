@@ -164,10 +164,14 @@ class StationPipeline:
             elif old["step_s"] == new["step_s"]:
                 carry_over(state["steps"]["forecaster"], old, new, self.steps.forecaster)
                 self.steps.restore(state["steps"] | {"forecaster": self.steps.forecaster.snapshot()})
+        else:
+            # New detectors would take a surge for the usual speed, and give the all-clear.
+            self.watch.inherited = self.log.alarms.highest("ground") >= Level.WARNING
 
     def _begin_work(self, time_s: float) -> list[Output]:
         outputs = []
         for notice in self.instrument.begin(time_s, self.watch.newest_s):
+            self.watch.inherited = False
             if notice.relearn:
                 outputs += self.watch.excuse(time_s, [notice])
                 self.watch.relearn()

@@ -36,6 +36,8 @@ class StationWatch(Stateful):
         self.position_mm = [0.0] * axes
         self.newest_s: float | None = None
         self.stirring = False
+        # Whether a warning stands that was raised by detectors whose state is gone.
+        self.inherited = False
         # The velocity at which it last raised an alarm.
         self.heading: list[float] = []
         self.health = Health(site, name, board)
@@ -103,6 +105,7 @@ class StationWatch(Stateful):
         may_fall = (
             in_range and whole and not (health.is_blind or health.is_unsettled) and self.jump_verdict.torn_s is None
         )
+        may_fall = may_fall and not self.inherited
         self.stirring = away or bool(findings.movement and findings.movement.ratio >= STIRRING_RATIO)
         outputs += self._judge_spike(time_s, findings.spike)
         outputs += self.excuse(time_s, notices)

@@ -196,6 +196,9 @@ class Wording:
         members = " and ".join(f"{name} has {ratio:.1f} times" for name, ratio in ratios.items())
         return f"For {self.name}, {members} the kinematic forecaster's error, after {WORSE_STEPS} worse steps. Retrain."
 
+    def set_aside(self) -> str:
+        return f"slidewatch failed on a reading of {self.name}, and may miss movement. See its log and rejected topic."
+
     def failed(self, forecasters: list[str]) -> str:
         return f"For {self.name}, {' and '.join(forecasters)} failed; the log has the error. Checks and alarms go on."
 

@@ -14,6 +14,7 @@ from typing import Any
 
 import faust
 import msgspec
+from faust.types import TP
 
 from models.state import pack, unpack
 from streams.errors import UserError
@@ -47,7 +48,7 @@ class StateTable:
     def __init__(self, link: Link, site: Site):
         self.link = link
         self.topic = link.topics.state(site)
-        self.home = home_partition(site)
+        self.home = TP(self.topic, home_partition(site))
         raw: dict[str, Any] = {"key_serializer": "raw", "value_serializer": "raw"}
         changelog = link.app.topic(self.topic, partitions=SITE_PARTITIONS, acks=False, allow_empty=True, **raw)
         self.table: faust.Table[bytes, bytes] = faust.Table(
@@ -60,8 +61,7 @@ class StateTable:
         return Checkpoints(self.topic, self.table.data, self._write)
 
     async def _write(self, changes: Changes) -> None:
-        send = self.link.producer.send
-        await asyncio.gather(*[await send(self.topic, value, key, self.home) for key, value in changes.items()])
+        await asyncio.gather(*[await self.link.send_to(self.home, value, key) for key, value in changes.items()])
         for key, value in changes.items():
             if value is None:
                 self.table.data.pop(key, None)

@@ -5,11 +5,8 @@ Faust alone does not give that: around a rebalance it can pass over messages, or
 
 from faust.types import TP, Message
 
+from streams.service.link import TopicShrank
 from streams.service.probe import Delivery, Probe
-
-
-class TopicShrank(Exception):
-    """It was made anew or lost its end, so the offsets that we hold mean other messages."""
 
 
 class Cursor:

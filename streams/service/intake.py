@@ -29,7 +29,9 @@ class Intake:
         own = stored.get("marks", {})
         self.marks: dict[str, tuple[int, float]] = own.get("marks", {})
         # How far each source's newest reading was ahead of its arrival, and when the last usable one arrived.
-        self.ahead_s: dict[str, float] = own.get("ahead_s", {})
+        self.ahead_s: dict[str, float] = {
+            name: ahead_s for name, ahead_s in own.get("ahead_s", {}).items() if name in pipeline.site.sources
+        }
         self.heard_s: float | None = own.get("heard_s")
         self.newest_stamp_s = 0.0
 
@@ -47,11 +49,13 @@ class Intake:
             origin = f"{self.topics.ordered(site)}:{home_partition(site)}:{delivery.offset}"
             return [records.rejected(site.name, None, "this topic is for the worker alone", origin, kept)]
         self.newest_stamp_s = envelope.stamp_s
-        if failure:
-            if isinstance(envelope, Silence):
-                return []
-            envelope.refusal = f"slidewatch failed on this message with {type(failure).__name__}; see the worker's log"
-        return self.take(envelope)
+        if not failure:
+            return self.take(envelope)
+        alarms = self.pipeline.report_failure(envelope.stamp_s)
+        if isinstance(envelope, Silence):
+            return alarms
+        envelope.refusal = f"slidewatch failed on this message with {type(failure).__name__}; see the worker's log"
+        return self.take(envelope) + alarms
 
     def take(self, envelope: Arrival | Silence) -> list[Output]:
         if isinstance(envelope, Silence):

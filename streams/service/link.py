@@ -12,6 +12,10 @@ from faust.types import TP, TopicT
 from streams.kafka.topics import Topics
 
 
+class TopicShrank(Exception):
+    """It was made anew or lost its end, so what we know of its offsets and partitions no longer holds."""
+
+
 @dataclass(frozen=True)
 class Link:
     app: faust.App
@@ -25,6 +29,11 @@ class Link:
         Faust's acknowledgements would also cover a message whose handling raised, or that a rebalance skipped.
         """
         return self.app.topic(*names, key_serializer="raw", value_serializer="raw", acks=False, allow_empty=True)
+
+    async def send_to(self, partition: TP, value: bytes | None, key: bytes | None = None) -> asyncio.Future[Any]:
+        if partition.partition not in await self.producer.partitions_for(partition.topic):
+            raise TopicShrank(f"{partition.topic} has no partition {partition.partition}")
+        return await self.producer.send(partition.topic, value, key, partition.partition)
 
     async def commit(self, offsets: Mapping[TP, int]) -> None:
         # Faust has no public way to commit given offsets, which is one reason that its version is pinned.

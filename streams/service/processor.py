@@ -89,6 +89,8 @@ class Processor:
 
     async def consume(self, stream: StreamT) -> None:
         async for event in stream.events():
+            if event.message.tp != self.partition:
+                continue
             while (tenure := self.tenure) and not (tenure.cursor and tenure.cursor.has_passed(event.message)):
                 await self._advance(tenure, event.message)
 
@@ -108,15 +110,19 @@ class Processor:
                 ):
                     await self.checkpoint()
 
-    async def checkpoint(self, commit: bool = True) -> None:
+    async def checkpoint(self, then: Callable[[], None] | None = None, commit: bool = True) -> None:
+        """`then` runs at the snapshot, with no message between the two."""
         async with self.saving:
             async with self.handling:
-                tenure = self.tenure
-                if not tenure or not tenure.unsaved:
-                    return
-                with timed("snapshot"):
-                    entries, handled, offset = tenure.intake.snapshot(), tenure.handled, tenure.next_offset
-                tenure.unsaved, tenure.saved_at = 0, time.monotonic()
+                tenure, entries = self.tenure, None
+                if tenure and tenure.unsaved:
+                    with timed("snapshot"):
+                        entries, handled, offset = tenure.intake.snapshot(), tenure.handled, tenure.next_offset
+                    tenure.unsaved, tenure.saved_at = 0, time.monotonic()
+                if then:
+                    then()
+            if not (tenure and entries):
+                return
             try:
                 await self.deliveries.confirm()
                 await tenure.checkpoints.save(entries, handled, offset)
@@ -126,22 +132,21 @@ class Processor:
                     self.tenure = None
                 raise
             self.failures = {at: raised for at, raised in self.failures.items() if at >= offset}
-            if commit and self.tenure is tenure:
+            if commit:
                 await self.link.commit({self.partition: offset})
 
-    def _resume_from_checkpoint(self) -> None:
+    def _resume_from_checkpoint(self) -> _Tenure:
         checkpoints = self.table.open()
         intake = Intake(Pipeline(self.site, self.shelf.trained, timed), self.link.topics, checkpoints.entries())
         self.tenure = _Tenure(intake, checkpoints, checkpoints.handled, checkpoints.next_offset)
         self.tenure.heard_at -= intake.silence_served_s(time.time())
         self.advanced_at = time.monotonic()
+        return self.tenure
 
     async def _take_new_models(self) -> None:
         if new := self.shelf.refresh():
-            # So that a crash does not have the new models repeat the old ones' work.
-            await self.checkpoint()
-            if self.tenure:
-                self.tenure.intake.pipeline.use(new)
+            # At a checkpoint, so that the new models never repeat the old ones' work.
+            await self.checkpoint(lambda: self.tenure.intake.pipeline.use(new) if self.tenure else None)
 
     async def _advance(self, tenure: _Tenure, message: Message | None) -> None:
         try:
@@ -199,7 +204,8 @@ class Processor:
             FAILURES.labels(self.site.name).inc()
             self.failures[delivery.offset] = [*raised, failure.with_traceback(None)]
             # The pipeline may be halfway through the reading.
-            self._resume_from_checkpoint()
+            if self.tenure is tenure:
+                self._resume_from_checkpoint().heard_at = tenure.heard_at
             return
         if progress.taken > taken:
             tenure.heard_at = time.monotonic()
@@ -222,9 +228,7 @@ class Processor:
         ):
             tenure.heard_at = time.monotonic()
             marker = encode_envelope(Silence(pipeline.progress.taken, round(time.time())))
-            self.deliveries.add(
-                await self.link.producer.send(self.partition.topic, marker, partition=self.partition.partition)
-            )
+            self.deliveries.add(await self.link.send_to(self.partition, marker))
 
 
 def _observe_latency(stamp_s: float, sent: asyncio.Future) -> None:

@@ -141,9 +141,9 @@ class Sequencer:
 
     async def _release(self, assignment: _Assignment) -> None:
         for merge in assignment.merges.values():
-            topic, home = self.link.topics.ordered(merge.site), home_partition(merge.site)
+            home = TP(self.link.topics.ordered(merge.site), home_partition(merge.site))
             for lane, arrival in merge.release(time.time()):
-                self.deliveries.add(await self.link.producer.send(topic, encode_envelope(arrival), partition=home))
+                self.deliveries.add(await self.link.send_to(home, encode_envelope(arrival)))
                 assignment.released[TP(self.link.topics.sensor(merge.site, lane.source), lane.partition)] = (
                     arrival.offset + 1
                 )

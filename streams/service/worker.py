@@ -26,10 +26,9 @@ from streams.errors import UserError
 from streams.kafka.broker import Broker
 from streams.kafka.topics import LARGEST_STATE_BYTES, Topics, create_missing
 from streams.records import ENCODERS
-from streams.service.cursor import TopicShrank
 from streams.service.faust_app import faust_app
 from streams.service.health import Health
-from streams.service.link import Link
+from streams.service.link import Link, TopicShrank
 from streams.service.model_shelf import ModelShelf
 from streams.service.probe import Probe
 from streams.service.processor import Processor
@@ -118,9 +117,9 @@ class Worker:
             try:
                 async with asyncio.timeout(STOP_WITHIN_S):
                     await self._stop(work, save=failure is None)
-            except (TimeoutError, KafkaError):
+            except Exception as problem:
                 # Clients that are retrying against an absent broker would hold the process open for ever.
-                log.error("Stopped %s. The next start repeats the unsaved work.", f"on {failure or 'a silent broker'}")
+                log.error("Stopped on %r. The next start repeats the unsaved work.", failure or problem)
                 os._exit(1)
         if failure:
             raise UserError(f"the worker stopped: {failure}")
@@ -153,7 +152,7 @@ class Worker:
     async def _stop(self, work: asyncio.Task[None], save: bool) -> None:
         if save:
             await self.sequencer.commit()
-            await asyncio.gather(*(processor.checkpoint() for processor in self.processors))
+            await asyncio.gather(*(each.checkpoint(each.on_revoked) for each in self.processors))
         self._let_go()
         work.cancel()
         await asyncio.wait([work])
@@ -179,11 +178,10 @@ class Worker:
 
     async def _on_revoked(self, *_arguments: object, **_options: object) -> None:
         self._enter(_JOINING)
-        if not self.ended.done():
-            # Only so that the next owner need not repeat our work. The group takes no commits now.
-            with suppress(TimeoutError, KafkaError):
-                async with asyncio.timeout(HAND_OVER_WITHIN_S):
-                    await asyncio.gather(*(processor.checkpoint(commit=False) for processor in self.processors))
+        # Only so that the next owner need not repeat our work. The group takes no commits now.
+        with suppress(TimeoutError, KafkaError, TopicShrank):
+            async with asyncio.timeout(HAND_OVER_WITHIN_S):
+                await asyncio.gather(*(each.checkpoint(each.on_revoked, commit=False) for each in self.processors))
         self._let_go()
 
     def _let_go(self) -> None:
@@ -191,6 +189,8 @@ class Worker:
             part.on_revoked()
 
     async def _on_assigned(self, *_arguments: object, **_options: object) -> None:
+        if self.ended.done():
+            return
         try:
             for part in self.parts:
                 part.on_assigned()
@@ -213,5 +213,7 @@ class Worker:
 def _start_again(failure: BaseException) -> NoReturn:
     """As after a crash, which loses nothing. Faust cannot be stopped without a broker, nor started twice."""
     log.warning("Starting again from the last checkpoint, after %r", failure)
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.SIG_DFL)
     time.sleep(1)
     os.execv(sys.executable, sys.orig_argv)

@@ -4,7 +4,10 @@ from dataclasses import replace
 
 import pytest
 
+from streams.maintenance import notice_from
 from streams.pipeline.site import Pipeline
+from streams.readings import Reading
+from streams.times import format_time
 from tests.pipeline.sites import TWO_STATIONS, eventful, of, restarted, run, site_of
 
 READINGS = eventful(0)
@@ -59,3 +62,18 @@ def test_the_forecasters_keep_what_they_learned(before, change):
 
 def test_a_new_limit_acts_at_once(before):
     assert of(after(before, CHANGES["new limit"]), "alarms", kind="speed_limit", level="danger")
+
+
+@pytest.mark.parametrize("added", ['up = "up"', 'unit = "cm"'])
+def test_new_detectors_give_no_all_clear_until_an_engineer_does(added):
+    site = site_of(TWO_STATIONS.replace('north = "north"', f'north = "north"\n{added}'))
+    run(pipeline := Pipeline(site_of()), READINGS)
+    pipeline, last_s = restarted(pipeline, site), READINGS[-1].time_s
+
+    def all_clears(hours):
+        steady = [Reading("gnss", last_s + 3600 * hour, {"east": 400.0 + 3 * hour, "north": 0.0}) for hour in hours]
+        return of(run(pipeline, steady), "alarms", station="gnss", kind="speed", level="normal")
+
+    assert not all_clears(range(1, 100))
+    pipeline.expect(notice_from(site, {"station": "gnss", "time": format_time(last_s + 3600 * 100)}))
+    assert all_clears(range(100, 200))

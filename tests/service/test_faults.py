@@ -8,6 +8,7 @@ import urllib.request
 import psutil
 import pytest
 from aiokafka import AIOKafkaConsumer, TopicPartition
+from aiokafka.admin import NewTopic
 from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 
 from streams.cli import main
@@ -54,6 +55,8 @@ def test_a_message_that_always_raises_is_rejected_whole_and_the_site_goes_on(dep
     wanted = undisturbed(scenario)
     found = deployment.outputs_as_many_as(wanted)
     (rejected,) = found["rejected"].values()
+    reports = [found["alarms"].pop(key) for key, alarm in list(found["alarms"].items()) if alarm["kind"] == "service"]
+    assert [alarm["level"] for alarm in reports] == ["warning", "normal"]
     assert found == wanted | {"rejected": found["rejected"]}
     assert rejected["message"].encode() == poison.to_message()
     assert "ZeroDivisionError" in rejected["reason"]
@@ -130,6 +133,40 @@ def test_either_internal_topic_may_be_lost(deployment, scenario, lost):
     scenario.send()
     deployment.serve(scenario.path).when_ready()
     assert_undisturbed(scenario)
+
+
+def test_internal_topics_that_the_broker_made_are_mended_and_strays_in_them_do_no_harm(deployment, scenario):
+    names = deployment.topics.state(scenario.site), deployment.topics.ordered(scenario.site)
+    assert home_partition(scenario.site) != 0
+    deployment.admin("create_topics", [NewTopic(name, 1, 1) for name in names])
+    deployment.publish("cut.ordered", b"stray")
+    worker = deployment.serve(scenario.path).when_ready()
+    scenario.send(100)
+    assert_undisturbed(scenario)
+    assert worker.stop() == 0
+    assert "Starting again" not in worker.log.read_text()
+
+
+def test_a_clean_stop_in_a_backlog_leaves_nothing_to_repeat(deployment):
+    scenario = Scenario(deployment, hours=600)
+    scenario.send()
+    slow_to_save = """
+        import asyncio, time
+        from streams.service.checkpoints import StateTable
+        from streams.pipeline.site import Pipeline
+        write, take = StateTable._write, Pipeline.take
+        async def slowly(self, changes):
+            await asyncio.sleep(0.3)
+            await write(self, changes)
+        StateTable._write, Pipeline.take = slowly, lambda *arguments: time.sleep(0.01) or take(*arguments)
+    """
+    worker = deployment.serve(scenario.path, fault=slow_to_save)
+    eventually(lambda: worker.metric("slidewatch_messages_total") > 50)
+    assert worker.stop() == 0
+    done = len(deployment.outputs()["checks"])
+    worker = deployment.serve(scenario.path).when_ready()
+    assert_undisturbed(scenario)
+    assert 0 < worker.metric("slidewatch_messages_total") == 1200 - done
 
 
 def test_offsets_that_expired_while_it_was_off_repeat_no_work(deployment, scenario):
