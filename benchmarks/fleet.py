@@ -19,7 +19,8 @@ from models.training.station import train_station
 from streams.errors import Refused
 from streams.train import lone_pipeline, station_history
 
-HISTORY_STEPS = 60
+# Two months, for daily steps and a horizon of 12.
+HISTORY_HORIZONS = 5
 SCORED_STEPS = 120
 MOST_TRIALS = 6
 
@@ -37,7 +38,7 @@ def site_models(case: Case) -> list[TrainedModels]:
 
 
 def trial(case: Case, series: Series, last_step: int, starts: list[Start]) -> list[dict[int, Array]]:
-    """A station set up `HISTORY_STEPS` before `last_step`. Its blend by step: untrained, then from each start."""
+    """A station set up shortly before `last_step`. Its blend by step: untrained, then from each start."""
     layout, step_s = case.site.layout(series.station), case.site.step_s
     history, steps = History(layout), []
 
@@ -49,7 +50,7 @@ def trial(case: Case, series: Series, last_step: int, starts: list[Start]) -> li
     pipeline = lone_pipeline(case.site, series.station, (), note)
     for each in case.readings:
         if (
-            -HISTORY_STEPS < each.time_s / step_s - last_step <= SCORED_STEPS + 1
+            -HISTORY_HORIZONS * layout.horizon < each.time_s / step_s - last_step <= SCORED_STEPS + 1
             and each.source in pipeline.site.sources
         ):
             with suppress(Refused):
