@@ -71,7 +71,7 @@ def test_names_stay_text_in_the_report(tmp_path):
     page = Page(tmp_path / "report.html")
     assert {tag for tag, _ in page.tags}.isdisjoint({"script"})
     assert [attributes["alt"] for tag, attributes in page.tags if tag == "img"] == [f"displacement of {name}"]
-    assert f"{name} has moved" in page.text
+    assert f"{name} moves" in page.text
 
 
 def test_the_demo_through_kafka_equals_the_demo_without(broker, demo, tmp_path):
