@@ -5,6 +5,7 @@ from pathlib import Path
 
 import faust
 
+from models.layout import DAY_S
 from streams.kafka.broker import Broker
 
 # The group gives up on a dead worker after this long.
@@ -41,6 +42,9 @@ def faust_app(broker: Broker, prefix: str, data: Path) -> faust.App:
         stream_recovery_delay=0,
         # A sensor topic that is made anew, or gains a partition, is not read until this has passed.
         consumer_metadata_max_age_ms=15_000,
+        # One fetch of a backlog can take very long to work off. Past this limit the consumer leaves its group, and
+        # Faust never joins again. `/live` is what reports a stall.
+        broker_max_poll_interval=20 * DAY_S,
         broker_session_timeout=SESSION_TIMEOUT_S,
         broker_heartbeat_interval=2,
     )
