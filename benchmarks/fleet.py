@@ -16,8 +16,7 @@ from models.state import Array
 from models.training.examples import History, TooLittleHistory
 from models.training.start import Start, pretrained
 from models.training.station import train_station
-from streams.errors import Refused
-from streams.train import lone_pipeline, station_history
+from streams.train import replay_station, station_history
 
 # Two months, for daily steps and a horizon of 12.
 HISTORY_HORIZONS = 5
@@ -47,14 +46,9 @@ def trial(case: Case, series: Series, last_step: int, starts: list[Start]) -> li
         if values.step <= last_step:
             history.add(forecaster.frame(values), values.clean_mm)
 
-    pipeline = lone_pipeline(case.site, series.station, (), note)
-    for each in case.readings:
-        if (
-            -HISTORY_HORIZONS * layout.horizon < each.time_s / step_s - last_step <= SCORED_STEPS + 1
-            and each.source in pipeline.site.sources
-        ):
-            with suppress(Refused):
-                pipeline.take(each)
+    first, last = -HISTORY_HORIZONS * layout.horizon, SCORED_STEPS + 1
+    readings = (each for each in case.readings if first < each.time_s / step_s - last_step <= last)
+    replay_station(case.site, series.station, readings, note)
     found = []
     for trained in (None, *(trained_on(case, series.station, history, start) for start in starts)):
         forecaster = StationForecaster(layout, trained)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from benchmarks.cases import Case
+from models.signal.steps import step_number
 from models.state import Array
 
 
@@ -43,9 +44,9 @@ class Series:
 def step_means(case: Case, source: str, field: str) -> tuple[int, Array]:
     """The record's first step, and the mean in each step from there, in the source's own unit."""
     step_s = case.site.step_s
-    first, last = (int(np.ceil(each.time_s / step_s)) for each in (case.readings[0], case.readings[-1]))
+    first, last = (step_number(each.time_s, step_s) for each in (case.readings[0], case.readings[-1]))
     own = [each for each in case.readings if each.source == source and field in each.values]
-    indexes = np.ceil([each.time_s / step_s for each in own]).astype(int) - first
+    indexes = np.array([step_number(each.time_s, step_s) for each in own], int) - first
     counts = np.bincount(indexes, minlength=last + 1 - first)
     sums = np.bincount(indexes, [each.values[field] for each in own], minlength=len(counts))
     return first, sums / np.where(counts, counts, np.nan)
@@ -54,7 +55,7 @@ def step_means(case: Case, source: str, field: str) -> tuple[int, Array]:
 def scored_series(case: Case) -> list[Series]:
     """Origins follow the training period at the case's stride. Each has a reading, and one to be scored against."""
     plan, horizon = case.expect["forecasts"], case.site.horizon
-    start = int(np.ceil(plan["train_until"].timestamp() / case.site.step_s)) + 1
+    start = step_number(plan["train_until"].timestamp(), case.site.step_s) + 1
     found = []
     for station in plan["stations"]:
         for axis in case.site.layout(station).axes:

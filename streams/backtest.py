@@ -2,17 +2,16 @@
 
 import csv
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import astuple, fields
 from pathlib import Path
 
 from models.forecasters.trained import TrainedModels
 from models.scoreboard import Score, Scoreboard
-from streams.errors import Refused
+from models.signal.steps import step_number
 from streams.maintenance import Notice
 from streams.readings import Reading
 from streams.site import Site
-from streams.train import lone_pipeline
+from streams.train import replay_station
 
 TRAINED_SHARE = 0.6
 MOST_REPEATED_SHARE = 0.1
@@ -24,8 +23,8 @@ Scores = dict[tuple[str, str], list[Score]]
 
 def default_until_s(site: Site, readings: Iterable[tuple[Reading, str]]) -> float:
     """By the count of steps with readings, so that a long gap does not use up either part."""
-    steps = sorted({-(-each.time_s // site.step_s) for each, _ in readings if each.source in site.stations})
-    return steps[int(TRAINED_SHARE * len(steps))] * site.step_s if steps else 0.0
+    steps = sorted({step_number(each.time_s, site.step_s) for each, _ in readings if each.source in site.stations})
+    return float(steps[int(TRAINED_SHARE * len(steps))] * site.step_s) if steps else 0.0
 
 
 def backtest(
@@ -42,11 +41,7 @@ def backtest(
             max(int(until_s // site.step_s), trained[station].last_step if station in trained else -(2**62)) + 1
         )
         board = Scoreboard(site.layout(station), first_step)
-        pipeline = lone_pipeline(site, station, notices, board.add, trained)
-        for reading, _ in readings:
-            if reading.source in pipeline.site.sources:
-                with suppress(Refused):
-                    pipeline.take(reading)
+        replay_station(site, station, (reading for reading, _ in readings), board.add, notices, trained)
         scores |= {(station, axis): rows for axis, rows in board.scores().items()}
         for axis, share in board.repeated_shares().items():
             if share > MOST_REPEATED_SHARE:

@@ -4,11 +4,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from importlib.util import find_spec
+from itertools import takewhile
 from pathlib import Path
 
 from tqdm import tqdm
 
 from models.forecasters.trained import TrainedModels
+from models.signal.steps import step_number
 from models.training.examples import History, TooLittleHistory
 from streams.errors import Refused, UserError
 from streams.maintenance import Notice
@@ -26,35 +28,34 @@ def can_train() -> bool:
     return all(find_spec(name) for name in ("torch", "sklearn"))
 
 
-def lone_pipeline(
+def replay_station(
     site: Site,
     station: str,
-    notices: Sequence[Notice],
+    readings: Iterable[Reading],
     on_step: StepObserver,
+    notices: Sequence[Notice] = (),
     trained: Mapping[str, TrainedModels] | None = None,
-) -> Pipeline:
+) -> None:
     """One station at a time, so that memory does not grow with the site."""
     pipeline = Pipeline(replace(site, stations={station: site.stations[station]}), trained, on_step=on_step)
     for notice in notices:
         if notice.station == station:
             pipeline.expect(notice)
-    return pipeline
+    for reading in readings:
+        if reading.source == station or reading.source in site.drivers:
+            # A contradicting reading is left out here as it is in replay, which lists them.
+            with suppress(Refused):
+                pipeline.take(reading)
 
 
 def station_history(
     site: Site, station: str, readings: Iterable[tuple[Reading, str]], until_s: float, notices: Sequence[Notice] = ()
 ) -> History:
     history = History(site.layout(station))
-    pipeline = lone_pipeline(
-        site, station, notices, lambda forecaster, step, _: history.add(forecaster.frame(step), step.clean_mm)
+    past = takewhile(lambda reading: reading.time_s <= until_s, (reading for reading, _ in readings))
+    replay_station(
+        site, station, past, lambda forecaster, step, _: history.add(forecaster.frame(step), step.clean_mm), notices
     )
-    for reading, _ in readings:
-        if reading.time_s > until_s:
-            break
-        if reading.source == station or reading.source in site.drivers:
-            # A contradicting reading is left out here as it is in replay, which lists them.
-            with suppress(Refused):
-                pipeline.take(reading)
     return history
 
 
@@ -91,7 +92,7 @@ def train(
             continue
         # A neighbour's models have seen this slope's later storms and surges.
         known_s = [each.last_step * each.layout.step_s for each in donors if each.site == site.name]
-        last_step = max([history.last_step, *(-(-time_s // site.step_s) for time_s in known_s)])
+        last_step = max([history.last_step, *(step_number(time_s, site.step_s) for time_s in known_s)])
         trained = replace(outcome.trained, last_step=last_step)
         save_models(folder, trained)
         sizes = " and ".join(f"{name} ({count:,} parameters)" for name, count in outcome.parameters.items())

@@ -1,6 +1,5 @@
 """One station's record as the pipeline saw it, and the raw readings that forecasts are scored against."""
 
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -17,10 +16,9 @@ from models.signal.steps import step_number
 from models.state import Array
 from models.training.examples import Examples, History
 from streams import simulate
-from streams.errors import Refused
 from streams.files import FileReadings
 from streams.site import load_site
-from streams.train import lone_pipeline
+from streams.train import replay_station
 
 
 @dataclass(frozen=True)
@@ -73,11 +71,7 @@ def collect(case: Case, station: str) -> Record:
         if values.step <= last_training_step:
             edges.append(forecaster.window.decomposition.edges[:, 0].copy())
 
-    pipeline = lone_pipeline(site, station, (), keep)
-    for reading in case.readings:
-        if reading.source in pipeline.site.sources:
-            with suppress(Refused):
-                pipeline.take(reading)
+    replay_station(site, station, case.readings, keep)
     if not edges:
         raise SystemExit(f"{site.name}, {station}: no readings before train_until")
 
